@@ -1,0 +1,5 @@
+"""Small biomarker panels from clinical omics studies, with leak-proof validation."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""Machinery that every layer shares. Nothing here is public."""

@@ -1,0 +1,57 @@
+"""The prediction operations of support vector machines and their relatives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from omicsig._core.arrays import Floats
+from omicsig._core.operations import Operation
+from omicsig._core.text import require_choice
+
+KERNELS = ("linear", "cosine", "rbf", "poly", "sigmoid")
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel(Operation, kind="kernel"):
+    """Each sample's similarity to each row of `support`; a `Linear` after it gives decision values."""
+
+    support: Floats
+    name: str
+    gamma: float = 1.0
+    coef0: float = 0.0
+    degree: int = 3
+
+    def __post_init__(self) -> None:
+        require_choice("kernel", self.name, KERNELS)
+
+    def apply(self, X: Floats) -> Floats:
+        support = self.support
+        if self.name == "rbf":  # distances lose their digits far from the origin
+            centre = support.mean(axis=0)
+            X, support = X - centre, support - centre
+        products = X @ support.T
+        if self.name == "linear":
+            return products
+        if self.name in ("poly", "sigmoid"):
+            inner = self.gamma * products + self.coef0
+            return inner**self.degree if self.name == "poly" else np.tanh(inner)
+        rows, columns = np.einsum("ij,ij->i", X, X)[:, None], np.einsum("ij,ij->i", support, support)
+        if self.name == "cosine":
+            return products / np.maximum(np.sqrt(rows * columns), np.finfo(float).tiny)
+        return np.exp(-self.gamma * np.maximum(rows + columns - 2 * products, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class PairVotes(Operation, kind="pair_votes"):
+    """One-against-one decisions, in the order (0, 1), (0, 2), ..., (1, 2), ..., as a score per class.
+
+    A positive decision is a vote for the pair's first class. Summed decisions, squeezed to under a third of a
+    vote, break ties, as in scikit-learn's `SVC`.
+    """
+
+    n_classes: int
+
+    def apply(self, X: Floats) -> Floats:
+        first, second = np.eye(self.n_classes)[np.array(np.triu_indices(self.n_classes, 1))]
+        margins = X @ (first - second)
+        return (X >= 0) @ first + (X < 0) @ second + margins / (3 * (np.abs(margins) + 1))

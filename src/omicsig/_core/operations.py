@@ -1,0 +1,188 @@
+"""Prediction operations: what is left of a fitted step once it only has to score new samples.
+
+An operation is a frozen dataclass that maps a samples x columns array to another, each row on its own. Its
+fields are numbers, text, None, arrays of numbers, other operations, or tuples of these; they are all that a
+signature file holds. The name and fields of a released operation never change: add another instead.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import softmax
+
+from omicsig._core.arrays import Floats, Ints, Values
+
+# Operations to run, and the input columns that they read, in order. None is every column.
+Narrowed = tuple[list["Operation"], Ints | None]
+
+
+class Operation(ABC):
+    """Subclass as `class Name(Operation, kind="name")` under `@dataclass(frozen=True, eq=False)`."""
+
+    kind: ClassVar[str]
+    by_kind: ClassVar[dict[str, type["Operation"]]] = {}
+    takes_nan: ClassVar[bool] = False  # whether a NaN in its input is an ordinary case
+
+    def __init_subclass__(cls, kind: str | None = None, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if kind is not None:
+            cls.kind = kind
+            Operation.by_kind[kind] = cls
+
+    @abstractmethod
+    def apply(self, X: Values) -> Values:
+        """Map each row of `X`, which must be left unchanged."""
+
+    def narrow(self, wanted: Ints | None) -> Narrowed:
+        """How to get only the `wanted` output columns. By default that takes every input column."""
+        return [self] if wanted is None else [self, Select(wanted)], None
+
+
+class ColumnWise(Operation):
+    """Column j of the output depends on column j alone. Array fields run over columns on their last axis."""
+
+    def narrow(self, wanted: Ints | None) -> Narrowed:
+        if wanted is None:
+            return [self], None
+        this: Any = self
+        values = {field.name: getattr(self, field.name) for field in fields(this)}
+        cut = {name: value[..., wanted] for name, value in values.items() if isinstance(value, np.ndarray)}
+        return [replace(this, **cut)], wanted
+
+
+@dataclass(frozen=True, eq=False)
+class Select(Operation, kind="select"):
+    columns: Ints
+
+    def apply(self, X: Values) -> Values:
+        return X[:, self.columns]
+
+    def narrow(self, wanted: Ints | None) -> Narrowed:
+        return [], self.columns if wanted is None else self.columns[wanted]
+
+
+@dataclass(frozen=True, eq=False)
+class Affine(ColumnWise, kind="affine"):
+    """(x - centre) * scale + shift. Each is one number, or one per column."""
+
+    centre: Floats | float = 0.0
+    scale: Floats | float = 1.0
+    shift: Floats | float = 0.0
+
+    def apply(self, X: Floats) -> Floats:
+        result = X - self.centre
+        result *= self.scale
+        result += self.shift
+        return result
+
+
+@dataclass(frozen=True, eq=False)
+class Clip(ColumnWise, kind="clip"):
+    low: Floats | float | None = None
+    high: Floats | float | None = None
+
+    def apply(self, X: Floats) -> Floats:
+        return np.clip(X, self.low, self.high)
+
+
+@dataclass(frozen=True, eq=False)
+class Impute(ColumnWise, kind="impute"):
+    """Put `fill` in the place of NaN."""
+
+    fill: Floats | float
+    takes_nan = True
+
+    def apply(self, X: Floats) -> Floats:
+        return np.where(np.isnan(X), self.fill, X)
+
+
+@dataclass(frozen=True, eq=False)
+class Log(ColumnWise, kind="log"):
+    """The logarithm of x + offset, which must be above zero."""
+
+    base: float
+    offset: float = 0.0
+
+    def apply(self, X: Floats) -> Floats:
+        shifted = X + self.offset
+        if (bad := shifted <= 0).any():
+            msg = (
+                f"Cannot take the log of {X[bad][0]:g}, in row {np.argwhere(bad)[0, 0]}. "
+                "If it stands for a value below detection, make it NaN and impute it."
+            )
+            raise ValueError(msg)
+        return np.log(shifted) / np.log(self.base)
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(Operation, kind="linear"):
+    """X @ weights + intercept, with weights of shape inputs x outputs."""
+
+    weights: Floats
+    intercept: Floats
+
+    def apply(self, X: Floats) -> Floats:
+        return X @ self.weights + self.intercept
+
+    def narrow(self, wanted: Ints | None) -> Narrowed:
+        outputs = slice(None) if wanted is None else wanted
+        weights = self.weights[:, outputs]
+        used = np.flatnonzero(weights.any(axis=1))
+        return [Linear(weights[used], self.intercept[outputs])], used
+
+
+@dataclass(frozen=True, eq=False)
+class Softmax(Operation, kind="softmax"):
+    def apply(self, X: Floats) -> Floats:
+        return softmax(X, axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Branches(Operation, kind="branches"):
+    """Run each chain on the whole input, and put their outputs side by side."""
+
+    chains: tuple[tuple[Operation, ...], ...]
+    widths: tuple[int, ...]  # of each chain's output
+
+    def apply(self, X: Values) -> Values:
+        return np.hstack([run(chain, X) for chain in self.chains])
+
+    def narrow(self, wanted: Ints | None) -> Narrowed:
+        wanted = np.arange(sum(self.widths)) if wanted is None else wanted
+        outputs, order = np.unique(wanted, return_inverse=True)
+        ends = np.cumsum(self.widths)
+        shares = np.split(outputs, np.searchsorted(outputs, ends[:-1]))
+        kept = [
+            (*narrow(chain, share - (end - width)), len(share))
+            for chain, share, end, width in zip(self.chains, shares, ends, self.widths, strict=True)
+            if len(share)
+        ]
+        if not kept:
+            return [], wanted
+        reads = [columns for _, columns, _ in kept if columns is not None]
+        if len(reads) < len(kept):
+            return super().narrow(wanted)
+        needed = np.unique(np.concatenate(reads))
+        chains = tuple(
+            (Select(np.searchsorted(needed, columns)), *chain)
+            for (chain, _, _), columns in zip(kept, reads, strict=True)
+        )
+        return [Branches(chains, tuple(width for *_, width in kept)), Select(order)], needed
+
+
+def run(chain: Sequence[Operation], X: Values) -> Values:
+    for operation in chain:
+        X = operation.apply(X)
+    return X
+
+
+def narrow(chain: Sequence[Operation], wanted: Ints | None = None) -> Narrowed:
+    """Walk a chain backwards, and cut it down to the columns on which its `wanted` outputs depend."""
+    narrowed: list[Operation] = []
+    for operation in reversed(chain):
+        steps, wanted = operation.narrow(wanted)
+        narrowed[:0] = steps
+    return narrowed, wanted

@@ -1,0 +1,80 @@
+"""Running independent tasks on several cores."""
+
+import contextvars
+import functools
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Literal, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_in_task = contextvars.ContextVar("in_task", default=False)
+_limit_lock = threading.Lock()
+_limit: dict[str, Any] = {"users": 0}
+
+
+@functools.cache
+def _controller() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep BLAS and OpenMP to one thread. The limit is process-wide, so the last user to leave lifts it."""
+    with _limit_lock:
+        if not _limit["users"]:
+            _limit["limiter"] = _controller().limit(limits=1)
+        _limit["users"] += 1
+    try:
+        yield
+    finally:
+        with _limit_lock:
+            _limit["users"] -= 1
+            if not _limit["users"]:
+                _limit["limiter"].restore_original_limits()
+
+
+def count_workers(n_jobs: int | None) -> int:
+    """None means every core. Inside a task it is always one, as the cores are taken."""
+    return 1 if _in_task.get() else joblib.effective_n_jobs(-1 if n_jobs is None else n_jobs)
+
+
+def _run_task(function: Callable[[Item], Result], item: Item) -> Result:
+    token = _in_task.set(True)
+    try:
+        with one_blas_thread():
+            return function(item)
+    finally:
+        _in_task.reset(token)
+
+
+def in_parallel(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    n_jobs: int | None,
+    prefer: Literal["threads", "processes"] = "threads",
+) -> Iterator[Result]:
+    """Yield `function(item)` in the order of `items`. A joblib backend that the user has set is followed."""
+    workers = count_workers(n_jobs)
+    with one_blas_thread():
+        if workers == 1:
+            yield from (_run_task(function, item) for item in items)
+        else:
+            parallel = joblib.Parallel(n_jobs=workers, prefer=prefer, return_as="generator")
+            yield from parallel(joblib.delayed(_run_task)(function, item) for item in items)
+
+
+def progress_bar(total: int, unit: str) -> tqdm:
+    """A bar that appears after two seconds in a terminal or notebook, and never in a log or inside a task."""
+    in_notebook = "ipykernel" in sys.modules
+    disable = True if _in_task.get() else False if in_notebook else None
+    return tqdm(total=total, unit=unit, delay=2, leave=False, disable=disable)

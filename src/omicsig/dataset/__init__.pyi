@@ -1,0 +1,2 @@
+from ._dataset import Dataset as Dataset
+from ._roles import Roles as Roles

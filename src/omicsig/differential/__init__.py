@@ -1,0 +1,5 @@
+"""Per-feature tests between classes, as tables and as a selector."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

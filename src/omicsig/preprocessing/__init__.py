@@ -1,0 +1,5 @@
+"""Transformers that learn from training samples, and then treat each sample on its own."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,5 @@
+"""ROC curves, AUC, concordance and other statistics of fixed scores."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+from ._ranks import q_values as q_values

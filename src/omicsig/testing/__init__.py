@@ -1,0 +1,5 @@
+"""The contract that every estimator must keep, as checks to run on your own."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
