@@ -6,12 +6,11 @@ signature file holds. The name and fields of a released operation never change: 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import softmax
 
 from omicsig._core.arrays import Floats, Ints, Values
 
@@ -25,6 +24,7 @@ class Operation(ABC):
     kind: ClassVar[str]
     by_kind: ClassVar[dict[str, type["Operation"]]] = {}
     takes_nan: ClassVar[bool] = False  # whether a NaN in its input is an ordinary case
+    takes_objects: ClassVar[bool] = False  # whether its input is labels or spectra, rather than numbers
 
     def __init_subclass__(cls, kind: str | None = None, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -137,7 +137,25 @@ class Linear(Operation, kind="linear"):
 @dataclass(frozen=True, eq=False)
 class Softmax(Operation, kind="softmax"):
     def apply(self, X: Floats) -> Floats:
-        return softmax(X, axis=1)
+        odds = np.exp(X - X.max(axis=1, keepdims=True))  # importing scipy would outlast loading a signature
+        return odds / odds.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Logistic(ColumnWise, kind="logistic"):
+    def apply(self, X: Floats) -> Floats:
+        return np.exp(-np.logaddexp(0, -X, where=~np.isnan(X), out=np.array(X, dtype=np.float64)))
+
+
+@dataclass(frozen=True, eq=False)
+class UnitNorm(Operation, kind="unit_norm"):
+    """Divide each row by its norm of the given order: 1, 2 or infinity. A row of zeros stays."""
+
+    order: float
+
+    def apply(self, X: Floats) -> Floats:
+        norms = np.linalg.norm(X, self.order, axis=1, keepdims=True)
+        return X / np.where(norms == 0, 1, norms)
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,8 +193,20 @@ class Branches(Operation, kind="branches"):
 
 def run(chain: Sequence[Operation], X: Values) -> Values:
     for operation in chain:
+        if X.dtype == object and not (operation.takes_objects or isinstance(operation, Select | Branches)):
+            X = X.astype(np.float64)
         X = operation.apply(X)
     return X
+
+
+def walk(value: Any) -> Iterator[Operation]:
+    """Every operation of a chain, and those inside them."""
+    if isinstance(value, Operation):
+        yield value
+        yield from walk(tuple(vars(value).values()))
+    elif isinstance(value, tuple | list):
+        for item in value:
+            yield from walk(item)
 
 
 def narrow(chain: Sequence[Operation], wanted: Ints | None = None) -> Narrowed:
