@@ -66,7 +66,11 @@ def measure(command):
     """Run a contender; returns its seconds, accuracy and peak megabytes."""
     environment = os.environ | _ONE_THREAD | {"PYTHONPATH": str(HERE)}
     output = subprocess.run(
-        [sys.executable, "-c", _MEASURE, *command], env=environment, stdout=subprocess.PIPE, text=True, check=True
+        [sys.executable, "-c", _MEASURE, *command],
+        env=environment,
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
     )
     *_, report, megabytes = output.stdout.splitlines()
     result = json.loads(report)

@@ -35,7 +35,10 @@ def report(job):
             print(f"| | {peer} | not installed | | | |", flush=True)
             continue
         seconds, accuracy, megabytes = measure(command)
-        print(f"| | {peer} | {seconds:.3g} | {seconds / ours:,.1f}x | {accuracy} | {megabytes:,.0f} |", flush=True)
+        print(
+            f"| | {peer} | {seconds:.3g} | {seconds / ours:,.1f}x | {accuracy} | {megabytes:,.0f} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -90,6 +90,8 @@ class Estimator(BaseEstimator):
 class Model(Estimator):
     """An estimator that scores samples, and has a panel."""
 
+    signed_weights: bool = True  # False if `weight` is an importance, which no class is on the other side of
+
     def _panel(self) -> pd.DataFrame:
         """A row per feature in use, indexed by its position in the input, with at least a `weight` column."""
         raise NotImplementedError
