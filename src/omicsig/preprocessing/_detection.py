@@ -1,0 +1,173 @@
+"""Steps for assays with limits of detection."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
+
+from omicsig._core.arrays import Floats
+from omicsig._core.estimator import Selector, Transformer
+from omicsig._core.inputs import name_cell
+from omicsig._core.operations import Clip, ColumnWise, Operation
+from omicsig._core.text import listed
+
+Limit = float | Mapping[Any, float] | pd.Series | None
+
+
+class DetectionFilter(Selector):
+    """Keep the features that are detected in enough training samples. Labels are not used.
+
+    Parameters
+    ----------
+    min_fraction : float, default=0.2
+        Smallest share of samples, from 0 to 1. Keep it below the share of the smallest class, or a marker
+        found in that class alone is lost. A feature that is never detected is never kept.
+    lower : float or mapping of feature to float, optional
+        Values below it count as undetected, as NaN does. By default NaN and zero are undetected;
+        `-np.inf` counts zeros as detected.
+
+    Attributes
+    ----------
+    detection_rate_ : ndarray of shape (n_features,)
+
+    Examples
+    --------
+    >>> X = [[1, np.nan, 0], [2, np.nan, 3], [3, 4, 5]]
+    >>> DetectionFilter(min_fraction=0.5).fit(X).get_support().tolist()
+    [True, False, True]
+    """
+
+    def __init__(self, *, min_fraction: float = 0.2, lower: Limit = None) -> None:
+        self.min_fraction = min_fraction
+        self.lower = lower
+
+    @property
+    def needs_feature_names(self) -> bool:  # type: ignore[override]
+        return _by_feature(self.lower)
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """Measure how often each feature is detected."""
+        if not 0 <= self.min_fraction <= 1:
+            msg = f"min_fraction is a share from 0 to 1; got {self.min_fraction!r}. For 20%, pass 0.2."
+            raise ValueError(msg)
+        values = self._read_training(X)
+        lower = _read_limit("lower", self.lower, self.input_features_, -np.inf)
+        detected = np.abs(values) > 0 if self.lower is None else values >= lower
+        self.detection_rate_ = detected.mean(axis=0)
+        self.support_ = (self.detection_rate_ >= self.min_fraction) & (self.detection_rate_ > 0)
+        if not self.support_.any():
+            msg = (
+                f"No feature is detected in {self.min_fraction:.0%} of the samples; the best reaches "
+                f"{self.detection_rate_.max():.0%}. Lower min_fraction."
+            )
+            raise ValueError(msg)
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+@dataclass(frozen=True, eq=False)
+class FillUndetected(ColumnWise, kind="fill_undetected"):
+    """Put `fill` in the place of NaN, and of values that are not above zero or are below `lower`."""
+
+    lower: Floats | float
+    fill: Floats
+    takes_nan = True
+
+    def apply(self, X: Floats) -> Floats:
+        return np.where((X > 0) & (self.lower <= X), X, self.fill)
+
+
+class DetectionLimits(Transformer):
+    """Replace undetected raw values by half the feature's training minimum, and cap those above the upper limit.
+
+    NaN and zero are undetected. Use it before the log, and after `DetectionFilter`.
+
+    Parameters
+    ----------
+    lower : float or mapping of feature to float, optional
+        Values below it are undetected too. Without it a negative value is an error, as it suggests logs:
+        pass 0 if such values come from subtracting a background.
+    upper : float or mapping of feature to float, optional
+        Values above it, infinity too, become it. A feature that a mapping leaves out has no limit.
+
+    Attributes
+    ----------
+    fill_ : ndarray of shape (n_features,)
+        Half the smallest detected training value of each feature.
+
+    Examples
+    --------
+    >>> DetectionLimits(upper=100).fit_transform([[4, 250], [np.nan, 30], [6, 0]]).tolist()
+    [[4.0, 100.0], [2.0, 30.0], [6.0, 15.0]]
+    """
+
+    def __init__(self, *, lower: Limit = None, upper: Limit = None) -> None:
+        self.lower = lower
+        self.upper = upper
+
+    @property
+    def needs_feature_names(self) -> bool:  # type: ignore[override]
+        return _by_feature(self.lower) or _by_feature(self.upper)
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """Find each feature's smallest detected value."""
+        values = self._read_training(X)
+        self.lower_ = _read_limit("lower", self.lower, self.input_features_, 0.0)
+        self.upper_ = _read_limit("upper", self.upper, self.input_features_, np.inf)
+        if np.any(self.upper_ <= np.maximum(self.lower_, 0)):
+            msg = "Each upper limit must be above zero and above the feature's lower limit."
+            raise ValueError(msg)
+        detected = (values > 0) & (values >= self.lower_)
+        if (never := ~detected.any(axis=0)).any():
+            msg = (
+                f"Features {listed(self._input_names()[never])} are not detected in any of the {len(values)} "
+                "sample(s), so they have no minimum. Put DetectionFilter before this step."
+            )
+            raise ValueError(msg)
+        self.fill_ = np.minimum(values.min(axis=0, where=detected, initial=np.inf), self.upper_) / 2
+        return self
+
+    def prediction_operations(self) -> list[Operation]:
+        cap = [] if self.upper is None else [Clip(high=self.upper_)]
+        return [FillUndetected(self.lower_, self.fill_), *cap]
+
+    def _check_values(self, values: Floats, X: Any) -> None:
+        if self.upper is None:
+            super()._check_values(values, X)
+        if self.lower is None and (negative := values < 0).any():
+            row, column = np.argwhere(negative)[0]
+            msg = (
+                f"Negative values in data, such as {name_cell(X, row, column)}: DetectionLimits takes raw values, "
+                "not logs. If a background was subtracted, pass lower=0 to count them as undetected."
+            )
+            raise ValueError(msg)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.positive_only = self.lower is None
+        return tags
+
+
+def _by_feature(limit: Limit) -> bool:
+    return isinstance(limit, Mapping | pd.Series)
+
+
+def _read_limit(name: str, limit: Any, features: pd.Index | None, default: float) -> Floats | float:
+    """One number, or one per feature. A mapping may name more features, as a filter may have come first."""
+    if not _by_feature(limit):
+        return default if limit is None else float(limit)
+    limits = pd.Series(limit, dtype=float)
+    if features is None or not features.isin(limits.index).any():
+        found = "X has no column names" if features is None else f"X has {listed(features)}"
+        msg = f"{name} gives limits for {listed(limits.index)}, but {found}."
+        raise ValueError(msg)
+    return limits.reindex(features).fillna(default).to_numpy()
