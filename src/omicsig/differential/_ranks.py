@@ -1,0 +1,78 @@
+"""Ranks within each feature, and the statistics of independent samples that follow from them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from omicsig._core.arrays import Floats, Ints
+from omicsig._core.kernel import kernel
+
+
+def feature_blocks(X: Floats) -> Iterator[slice]:
+    """Runs of columns whose temporary copies stay in the processor's cache."""
+    width = max(16, 2**15 // len(X))
+    return (slice(start, start + width) for start in range(0, X.shape[1], width))
+
+
+def feature_ranks(X: Floats) -> Floats:
+    """Each column's ranks from 1, as features x samples. Ties share their mean rank, and NaN gets 0."""
+    rows = np.array(X.T, order="C")
+    np.fmin(rows, np.inf, out=rows)  # NaN would turn off NumPy's vectorised sort
+    _rank_in_place(rows, rows.argsort(axis=1))
+    return rows
+
+
+@kernel
+def _rank_in_place(rows: Floats, order: Ints) -> None:
+    n = rows.shape[1]
+    for j in range(len(rows)):
+        start = 0
+        while start < n:
+            value, end = rows[j, order[j, start]], start + 1
+            while end < n and rows[j, order[j, end]] == value:
+                end += 1
+            rank = (start + end + 1) / 2 if value < np.inf else 0.0
+            for place in range(start, end):
+                rows[j, order[j, place]] = rank
+            start = end
+
+
+@dataclass(frozen=True)
+class RankSums:
+    """Per class and feature, the sum of the ranks and the number of values; per feature, the ranks' variance."""
+
+    sums: Floats
+    counts: Floats
+    variance: Floats
+
+    @property
+    def excess(self) -> Floats:
+        """How far each rank sum lies above what chance would give."""
+        return self.sums - self.counts * (self.counts.sum(axis=0) + 1) / 2
+
+    @property
+    def auc(self) -> Floats:
+        """Each class against the rest, as classes x features. NaN where either side has no value."""
+        with np.errstate(invalid="ignore"):
+            return 0.5 + self.excess / (self.counts * (self.counts.sum(axis=0) - self.counts))
+
+    @property
+    def kruskal_wallis(self) -> Floats:
+        """H, corrected for ties: with two classes, the square of the rank-sum z. It is 0 for a constant feature."""
+        between = (self.excess**2 / np.maximum(self.counts, 1)).sum(axis=0)
+        return np.divide(between, self.variance, out=np.zeros_like(between), where=self.variance > 0)
+
+
+def rank_sums(X: Floats, codes: Ints) -> RankSums:
+    """Rank each column of `X`, which may hold NaN, and sum the ranks by class. `codes` count classes from 0."""
+    members = (codes == np.arange(codes.max() + 1)[:, None]).astype(float)
+    sums, counts = np.empty((2, len(members), X.shape[1]))
+    squares = np.empty(X.shape[1])
+    for block in feature_blocks(X):
+        ranks = feature_ranks(X[:, block])
+        sums[:, block] = members @ ranks.T
+        counts[:, block] = members.sum(axis=1, keepdims=True) if ranks.min() else members @ np.sign(ranks).T
+        squares[block] = np.vecdot(ranks, ranks)
+    n = counts.sum(axis=0)
+    return RankSums(sums, counts, (squares - n * (n + 1) ** 2 / 4) / np.maximum(n - 1, 1))

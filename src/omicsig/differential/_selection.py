@@ -1,0 +1,47 @@
+"""Keeping features by count or by false discovery rate."""
+
+from numbers import Integral
+
+import numpy as np
+from sklearn.utils import Tags
+
+from omicsig._core.arrays import Floats
+from omicsig._core.estimator import Selector
+from omicsig.stats import q_values
+
+DEFAULT_COUNT = 50
+
+
+def require_fdr(fdr: float) -> None:
+    if not 0 < fdr <= 1:
+        msg = f"fdr is a rate above 0 and at most 1, got {fdr!r}. For 5%, pass 0.05."
+        raise ValueError(msg)
+
+
+class SignificanceSelector(Selector):
+    """Base of the selectors that test each feature. A subclass stores `k` and `fdr`, and ends `fit` with `_keep`.
+
+    `k` keeps that many, `fdr` those with a q-value up to it, both at most `k` of those, and neither the best 50.
+    If none passes `fdr` the best one is kept, so that the rest of a pipeline can run.
+    """
+
+    k: int | None
+    fdr: float | None
+
+    def _keep(self, p_value: Floats, statistic: Floats) -> None:
+        """Choose by p-value, and by the size of `statistic` where those tie. Untested features (NaN) come last."""
+        if self.k is not None and (not isinstance(self.k, Integral) or self.k < 1):
+            msg = f"k is a number of features, 1 or more; got {self.k!r}. For a false discovery rate, pass fdr=."
+            raise ValueError(msg)
+        self.scores_, self.pvalues_, self.qvalues_ = statistic, p_value, q_values(p_value)
+        count = self.k or DEFAULT_COUNT
+        if self.fdr is not None:
+            require_fdr(self.fdr)
+            count = int(np.clip((self.qvalues_ <= self.fdr).sum(), 1, self.k))
+        self.support_ = np.zeros(len(p_value), dtype=bool)
+        self.support_[np.lexsort((-np.abs(statistic), p_value))[:count]] = True
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
