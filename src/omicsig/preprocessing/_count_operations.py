@@ -1,0 +1,134 @@
+"""What is left of the steps for read counts once they are fitted, and the check that their input is counts."""
+
+from dataclasses import dataclass
+from math import floor
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omicsig._core.arrays import Floats, Ints, Mask
+from omicsig._core.inputs import name_cell
+from omicsig._core.operations import Operation
+from omicsig._core.text import listed
+
+_RATIO_TRIM, _ABUNDANCE_TRIM = 0.3, 0.05
+
+
+def require_counts(values: Floats, X: Any = None, *, allow_empty: bool = False) -> None:
+    """Refuse what cannot be read counts. `X` is the table behind `values`, for its names."""
+    if values.min() < 0:
+        row, column = np.unravel_index(np.argmin(values), values.shape)
+        msg = (
+            f"Negative values in data that should be read counts: {values[row, column]:g} in "
+            f"{name_cell(X, int(row), int(column))}. Pass raw counts, not logged, scaled or batch-corrected ones."
+        )
+        raise ValueError(msg)
+    if not allow_empty and (empty := ~values.any(axis=1)).any():
+        names = X.index[empty] if isinstance(X, pd.DataFrame) else np.flatnonzero(empty)
+        msg = (
+            f"Empty library: there are no reads in samples {listed(names)}, over the genes in use. "
+            "Leave them out; preprocessing.sample_quality finds such samples."
+        )
+        raise ValueError(msg)
+    if cause := _sign_of_scaling(values[:: -(-len(values) // 8)]):
+        msg = (
+            f"These values are not read counts: {cause}. Pass raw counts, or the fractional estimates of salmon "
+            "or RSEM. If that is what these are, round them."
+        )
+        raise ValueError(msg)
+
+
+def _sign_of_scaling(rows: Floats) -> str | None:
+    """Why some fractional rows look logged or normalised. A few dozen genes are too few to tell."""
+    rows = rows[(rows != np.round(rows)).any(axis=1)]
+    if not len(rows) or rows.shape[1] < 50:
+        return None
+    if rows.max() < 30:
+        return f"they are fractional and reach only {rows.max():.3g}, so they look logged"
+    totals = rows.sum(axis=1)
+    if np.allclose(totals, 1e6, rtol=1e-4) or (len(rows) > 3 and np.ptp(totals) < 0.01 * totals.min()):
+        return f"every sample sums to about {totals[0]:.3g}, so they look normalised, as CPM and TPM are"
+    if all(map(_is_scaled_whole_numbers, rows)):
+        return "each sample is whole numbers times a factor of its own, so they look normalised"
+    if not rows.all() and np.count_nonzero((rows > 0.01) & (rows < 0.5)) > 0.15 * np.count_nonzero(rows):
+        return "many lie between 0 and half a read, so they look normalised, as FPKM is"
+    return None
+
+
+def _is_scaled_whole_numbers(row: Floats) -> bool:
+    lowest = np.unique(row)[:30]
+    if len(lowest) < 30:
+        return False
+    unit = np.diff(lowest).min()
+    steps = lowest / unit
+    is_rounding = abs(1000 * unit - round(1000 * unit)) < 1e-6  # estimates are written with a few decimals
+    return not is_rounding and bool(np.abs(steps - np.round(steps)).max() < 0.02)
+
+
+def tmm_factors(counts: Floats, reference: Floats) -> Floats:
+    """Each library's trimmed mean of log ratios to the reference (Robinson and Oshlack 2010), as a factor."""
+    factors = np.ones(len(counts))
+    present, reference_depth = reference > 0, reference.sum()
+    for i, (library, depth) in enumerate(zip(counts, counts.sum(axis=1), strict=True)):
+        both = np.flatnonzero(present & (library > 0))
+        own, other = library[both], reference[both]
+        own_share, other_share = own / depth, other / reference_depth
+        ratio = np.log2(own_share / other_share)
+        if np.abs(ratio).max(initial=0) < 1e-6:
+            continue
+        abundance = np.log2(own_share) + np.log2(other_share)
+        kept = np.flatnonzero(_untrimmed(ratio, _RATIO_TRIM) & _untrimmed(abundance, _ABUNDANCE_TRIM))
+        if len(kept):
+            weights = 1 / (1 / own[kept] + 1 / other[kept] - (1 / depth + 1 / reference_depth))
+            factors[i] = 2 ** (weights @ ratio[kept] / weights.sum())
+    return factors
+
+
+def _untrimmed(values: Floats, share: float) -> Mask:
+    """Which values remain when `share` is cut from each end. Ties stay or go together, by their mean rank."""
+    n, cut = len(values), floor(len(values) * share)
+    ordered = np.sort(values)
+    ends = ordered[[cut, n - cut - 1]]
+    low_rank, high_rank = (ordered.searchsorted(ends, "left") + ordered.searchsorted(ends, "right") + 1) / 2
+    above = values >= ends[0] if low_rank >= cut + 1 else values > ends[0]
+    return above & (values <= ends[1] if high_rank <= n - cut else values < ends[1])
+
+
+def log_cpm(counts: Floats, sizes: Floats, prior_share: float) -> Floats:
+    """log2 counts per million, after adding `prior_share` of each library's size to each of its counts."""
+    scale = 1e6 / (1 + 2 * prior_share)
+    result = counts * (scale / sizes[:, None])
+    result += scale * prior_share
+    return np.log2(result, out=result)
+
+
+@dataclass(frozen=True, eq=False)
+class TMMLogCPM(Operation, kind="tmm_log_cpm"):
+    """Log-CPM on library sizes of depth x TMM factor / `mean_factor`."""
+
+    reference: Floats
+    mean_factor: float
+    prior_share: float
+
+    def apply(self, X: Floats) -> Floats:
+        require_counts(X)
+        return log_cpm(X, X.sum(axis=1) * tmm_factors(X, self.reference) / self.mean_factor, self.prior_share)
+
+
+@dataclass(frozen=True, eq=False)
+class RemoveFactors(Operation, kind="remove_factors"):
+    """Score each row's factors on the stable genes, take them out of its log counts, and return to counts."""
+
+    stable: Ints
+    centre: Floats
+    projection: Floats  # stable genes x factors
+    loadings: Floats  # factors x genes
+
+    def apply(self, X: Floats) -> Floats:
+        require_counts(X)
+        logged = np.log(X + 1)
+        logged -= (logged[:, self.stable] - self.centre) @ self.projection @ self.loadings
+        counts = np.exp(logged, out=logged)
+        counts -= 1
+        return np.maximum(counts.round(out=counts), 0, out=counts)

@@ -1,0 +1,249 @@
+"""Removing unwanted variation from read counts."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import fdtrc
+
+from omicsig._core.arrays import Floats, Ints, Mask
+from omicsig._core.estimator import Transformer
+from omicsig._core.inputs import columns_by_name
+from omicsig._core.operations import Operation
+from omicsig._core.outcomes import encode_classes
+from omicsig._core.text import counted, require_choice
+from omicsig._core.warnings import warn
+from omicsig.preprocessing._count_operations import RemoveFactors
+from omicsig.preprocessing._counts import TakesCounts
+from omicsig.validation._covariates import Names, as_names, as_numbers, read_covariate
+
+Rule = Literal["confounded", "class_free", "all"]
+
+
+class RUV(TakesCounts, Transformer):
+    """Remove the factors of variation that follow depth or a named confounder, and not the class.
+
+    This is RUVg (Risso et al. 2014) as thromboSeq uses it (Best et al. 2017). Stable genes are those whose counts
+    follow depth or a confounder. The leading principal components of their log counts are the factors, and the
+    unwanted ones are regressed out of every gene. Counts go in and counts come out, so `TMMNormalizer` follows.
+
+    Confounders and classes are needed only to fit: a new sample's factors are read off its own stable genes.
+
+    Parameters
+    ----------
+    confounders : list of str, optional
+        Columns of the sample table: numbers, such as age, or categories, such as site. Depth is always one.
+    n_factors : int, default=3
+        How many factors to examine.
+    depth_correlation : float, default=0.8
+        A gene is stable if its counts correlate with depth above this,
+    confounder_correlation : float, default=0.2
+        or with a confounder above this in either direction. For categories it is the correlation ratio.
+    stable_genes : list, optional
+        The stable genes, if they are known, such as spike-ins. Names, or positions in an array.
+    alpha : float, default=0.01
+        The p-value below which a factor is tied to a confounder or to the class.
+    remove : {"confounded", "class_free", "all"} or list of int, default="confounded"
+        `"confounded"` removes a factor that is tied to a confounder, unless it differs between the classes both
+        as it is and given the confounders. `"class_free"`, the paper's rule, spares every factor that differs
+        between the classes, and so spares age whenever the cases are older. `"all"` is plain RUVg. A list
+        gives the factors by number, from 0.
+
+    Attributes
+    ----------
+    stable_ : ndarray of shape (n_genes,)
+        Whether each gene is stable. With no more of them than `n_factors`, `fit` warns and nothing is removed.
+    factors_ : DataFrame
+        A row for each factor: its p-value against depth, each confounder, the class, and the class given the
+        confounders; and whether it is `removed`.
+    scores_ : ndarray of shape (n_samples, n_factors)
+        The training samples' factors.
+
+    Examples
+    --------
+    >>> from omicsig.datasets import simulate_counts
+    >>> data = simulate_counts(n_genes=500, effect=0, age_gap=15)
+    >>> ruv = RUV(confounders=["age"]).fit(data.X, data.y, samples=data.samples)
+    >>> ruv.factors_["removed"].tolist()
+    [True, True, False]
+    """
+
+    __metadata_request__fit = {"samples": True}  # noqa: RUF012
+
+    def __init__(
+        self,
+        confounders: Names | None = None,
+        *,
+        n_factors: int = 3,
+        depth_correlation: float = 0.8,
+        confounder_correlation: float = 0.2,
+        stable_genes: Sequence[Hashable] | None = None,
+        alpha: float = 0.01,
+        remove: Rule | Sequence[int] = "confounded",
+    ) -> None:
+        self.confounders = confounders
+        self.n_factors = n_factors
+        self.depth_correlation = depth_correlation
+        self.confounder_correlation = confounder_correlation
+        self.stable_genes = stable_genes
+        self.alpha = alpha
+        self.remove = remove
+
+    @property
+    def needs_feature_names(self) -> bool:  # type: ignore[override]
+        return self.stable_genes is not None
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None, *, samples: pd.DataFrame | None = None) -> Self:
+        """Find the factors. Without `y`, none is spared for being tied to the class."""
+        self._check_settings()
+        counts = self._read_training(X)
+        codes = None if y is None else encode_classes(y, len(counts))[1]
+        confounders = read_confounders(X, len(counts), samples, self.confounders, codes)
+        if self.stable_genes is None:
+            self.stable_ = find_stable(counts, confounders, self.depth_correlation, self.confounder_correlation)
+        else:
+            genes = pd.RangeIndex(counts.shape[1]) if self.input_features_ is None else self.input_features_
+            named = columns_by_name(pd.DataFrame(counts[:0], columns=genes), pd.Index(self.stable_genes))
+            self.stable_ = genes.isin(named.columns)
+        if self.stable_.sum() <= self.n_factors:
+            warn(
+                f"RUV found {counted(int(self.stable_.sum()), 'stable gene')}, too few for {self.n_factors} "
+                "factors, and leaves the counts as they are. Lower depth_correlation, or name stable_genes."
+            )
+        found = find_factors(counts, self.stable_, confounders, codes, self.n_factors, self.alpha, self.remove)
+        self.scores_, self.operations_ = found.scores, found.operations
+        self.factors_ = pd.DataFrame(found.p_values | {"removed": found.removed}).rename_axis("factor")
+        return self
+
+    def _check_settings(self) -> None:
+        if self.n_factors < 1 or not 0 < self.alpha < 1:
+            msg = f"n_factors must be 1 or more, and alpha between 0 and 1; got {self.n_factors} and {self.alpha}."
+            raise ValueError(msg)
+        if isinstance(self.remove, str):
+            require_choice("remove", self.remove, ("confounded", "class_free", "all"))
+        else:
+            for factor in self.remove:
+                require_choice("A factor to remove", factor, range(self.n_factors))
+
+    def prediction_operations(self) -> list[Operation]:
+        return list(self.operations_)
+
+
+@dataclass
+class Factors:
+    scores: Floats
+    p_values: dict[str, Floats]
+    removed: Mask
+    operations: list[Operation]
+
+
+def read_confounders(
+    X: ArrayLike, n_samples: int, samples: pd.DataFrame | None, names: Names | None, codes: Ints | None
+) -> dict[Hashable, Floats]:
+    """Each confounder as columns of numbers."""
+    confounders = {}
+    for name in as_names(names):
+        column = read_covariate(aligned_samples(X, n_samples, samples), name)
+        confounders[name] = as_numbers(column).to_numpy()
+        if (
+            codes is not None
+            and _basis(confounders[name], _indicators(codes)).shape[1] == _basis(confounders[name]).shape[1]
+        ):
+            msg = (
+                f"The confounder {name!r} gives away the class: each of its values occurs in one class only. No "
+                "correction can tell the two apart. Leave it out, and read the result as that of both together."
+            )
+            raise ValueError(msg)
+    return confounders
+
+
+def aligned_samples(X: ArrayLike, n_samples: int, samples: pd.DataFrame | None) -> pd.DataFrame:
+    """The sample table that `fit` was given, in the order of the rows of `X`."""
+    if not isinstance(samples, pd.DataFrame) or len(samples) != n_samples:
+        msg = (
+            "A setting names a column of the sample table, so fit needs that table, with a row for each sample: "
+            "call fit(X, y, samples=data.samples), or use omicsig.evaluate, which passes it."
+        )
+        raise ValueError(msg)
+    if isinstance(X, pd.DataFrame) and samples.index.is_unique and X.index.isin(samples.index).all():
+        return samples.loc[X.index]
+    return samples
+
+
+def find_stable(
+    counts: Floats,
+    confounders: Mapping[Hashable, Floats],
+    depth_correlation: float,
+    confounder_correlation: float = 0.2,
+) -> Mask:
+    """The genes whose raw counts follow depth or a confounder."""
+    centred = counts - counts.mean(axis=0)
+    length = np.sqrt(np.einsum("ij,ij->j", centred, centred))
+    depth = centred.sum(axis=1)
+    stable = depth @ centred > (depth_correlation + 1e-12) * length * np.linalg.norm(depth)
+    for columns in confounders.values():
+        stable |= np.linalg.norm(_basis(columns).T @ centred, axis=0) > confounder_correlation * length
+    return stable
+
+
+def find_factors(
+    counts: Floats,
+    stable: Mask,
+    confounders: Mapping[Hashable, Floats],
+    codes: Ints | None,
+    n_factors: int = 3,
+    alpha: float = 0.01,
+    remove: Rule | Sequence[int] = "confounded",
+) -> Factors:
+    """The leading factors of the stable genes, their tests, and the operation that removes the unwanted ones."""
+    logged = np.log(counts + 1)
+    logged -= (centre := logged.mean(axis=0))
+    block = logged.compress(stable, axis=1)
+    variances, vectors = np.linalg.eigh(block @ block.T)  # far quicker than the SVD of so wide a matrix
+    leading = np.flatnonzero(variances > 1e-10 * max(variances[-1], 1))[::-1]
+    leading = leading[: n_factors if stable.sum() > n_factors else 0]
+    scores = vectors[:, leading]
+
+    nuisances = {"depth": counts.sum(axis=1, keepdims=True), **confounders}
+    p_values = {f"p_{name}": _f_test(scores, columns) for name, columns in nuisances.items()}
+    removed = np.min(list(p_values.values()), axis=0) < alpha
+    if codes is not None:
+        p_values["p_class"] = _f_test(scores, _indicators(codes))
+        p_values["p_class_adjusted"] = _f_test(scores, _indicators(codes), *nuisances.values())
+        explained = (p_values["p_class_adjusted"] > alpha) & (remove == "confounded")
+        removed &= (p_values["p_class"] > alpha) | explained
+    if remove not in ("confounded", "class_free"):
+        removed = np.isin(np.arange(len(leading)), range(n_factors) if remove == "all" else remove)
+    if not removed.any():
+        return Factors(scores, p_values, removed, [])
+    unwanted = scores[:, removed]
+    projection = block.T @ unwanted / variances[leading[removed]]
+    operation = RemoveFactors(np.flatnonzero(stable), centre[stable], projection, unwanted.T @ logged)
+    return Factors(scores, p_values, removed, [operation])
+
+
+def _indicators(codes: Ints) -> Floats:
+    return np.eye(codes.max() + 1)[codes]
+
+
+def _basis(*blocks: Floats) -> Floats:
+    """Orthonormal columns that span the centred columns of the blocks."""
+    columns = np.hstack(blocks)
+    columns = columns[:, np.ptp(columns, axis=0) > 0]
+    columns = columns - columns.mean(axis=0)
+    vectors, sizes, _ = np.linalg.svd(columns / np.linalg.norm(columns, axis=0), full_matrices=False)
+    return vectors[:, sizes > 1e-8]
+
+
+def _f_test(scores: Floats, tested: Floats, *given: Floats) -> Floats:
+    """The p-value of `tested` in a linear model of each centred score of unit length, with `given` in the model."""
+    full, reduced = _basis(tested, *given), _basis(tested[:, :0], *given)
+    explained, known = (np.square(basis.T @ scores).sum(axis=0) for basis in (full, reduced))
+    df_tested, df_left = full.shape[1] - reduced.shape[1], len(scores) - 1 - full.shape[1]
+    if min(df_tested, df_left) < 1:
+        return np.ones(scores.shape[1])
+    ratio = np.maximum(explained - known, 0) / np.maximum(1 - explained, 1e-12)
+    return fdtrc(df_tested, df_left, ratio * df_left / df_tested)
