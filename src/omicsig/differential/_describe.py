@@ -1,0 +1,54 @@
+"""What a table says of each feature beside its test: effect, fold change and AUC."""
+
+import numpy as np
+import pandas as pd
+
+from omicsig._core.arrays import Floats, Ints, Mask
+from omicsig.differential._design import Design
+from omicsig.differential._linear import LinearModel
+from omicsig.differential._ranks import rank_sums
+from omicsig.differential._table import higher_class, result_table
+from omicsig.differential._statistics import Findings
+
+_LARGEST_LOG = 100
+
+
+def describe(
+    X: Floats,
+    design: Design,
+    findings: Findings,
+    constant: Mask,
+    features: pd.Index,
+    log_base: float | None,
+    **more: Floats,
+) -> pd.DataFrame:
+    """The table of a test. With several classes it describes the one with the largest effect against the rest."""
+    model = LinearModel(design)
+    if len(design.classes) > 2:
+        models = [LinearModel(design.against_rest(code)) for code in range(len(design.classes))]
+        effects = np.array([each.estimate(each.rows(X)).effect for each in models])
+        described = np.nan_to_num(effects, nan=-np.inf).argmax(axis=0)
+        effect = effects[described, np.arange(X.shape[1])]
+        higher = np.where(np.isnan(effect), -1, described)
+    else:
+        effect = model.estimate(model.rows(X)).effect if findings.effect is None else findings.effect
+        described, higher = np.full(X.shape[1], bool(design.classes), dtype=np.int64), higher_class(findings.statistic)
+    effect = np.where(constant, 0, effect)
+    cells = model.cells(X)
+    columns = {"effect": effect, "fold_change": _fold_change(effect, cells, model, described, log_base)}
+    if design.classes:
+        columns["auc"] = rank_sums(cells, model.cell_codes).auc[described, np.arange(X.shape[1])]
+    columns |= more | {"statistic": findings.statistic}
+    classes = design.classes or ("denominator", "numerator")
+    return result_table(features, classes, higher=higher, p_value=findings.p_value, constant=constant, **columns)
+
+
+def _fold_change(effect: Floats, cells: Floats, model: LinearModel, described: Ints, log_base: float | None) -> Floats:
+    with np.errstate(all="ignore"):
+        if log_base is None:
+            reference = (model.cell_codes[:, None] != described) & ~np.isnan(cells)
+            return 1 + effect * reference.sum(axis=0) / cells.sum(axis=0, where=reference)
+        if not log_base > 1:
+            msg = f"log_base must be above 1, or None for values that are not logs; got {log_base!r}."
+            raise ValueError(msg)
+        return np.where(np.fmax.reduce(cells) > _LARGEST_LOG, np.nan, float(log_base) ** effect)

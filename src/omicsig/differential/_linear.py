@@ -1,0 +1,122 @@
+"""The linear model behind the tests: a row per subject and class, and an estimate per feature."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from omicsig._core.arrays import Floats, Ints
+from omicsig._core.text import listed
+from omicsig.differential._design import Design, indicators
+from omicsig.differential._least_squares import DEPENDENT, Projection
+from omicsig.differential._ranks import feature_blocks
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Per feature: the effect of the class, whose squared error is `variance / information` on `df` degrees."""
+
+    effect: Floats
+    information: Floats
+    variance: Floats
+    df: Floats
+
+
+class LinearModel:
+    """Regresses features on the class, adjusted for batches and covariates.
+
+    A subject's samples of one class are averaged into a cell. The rows of the model are these cells, or in a
+    paired design the difference of each subject's two. If the features were centred on their neighbours,
+    `centre` does the same to the regressors, and `absorbed` is the degrees of freedom that this cost.
+    """
+
+    def __init__(self, design: Design, centre: Callable[[Floats], Floats] | None = None, absorbed: float = 0.0) -> None:
+        self.design, self._absorbed = design, absorbed
+        self.cell_subject, self.cell_codes = np.nonzero(design.holds)
+        self._cell = (np.cumsum(design.holds) - 1).reshape(design.holds.shape)[design.subject, design.codes]
+        self._paired = design.layout == "paired" and centre is None
+        self.differences = self._paired or design.layout == "one class"  # whether rows are tested against 0
+        contrast, nuisance = indicators(design.codes)[:, bool(design.classes) :], design.nuisance
+        if centre is not None:
+            contrast, nuisance = centre(contrast), np.hstack([indicators(design.batch), centre(design.covariates)])
+        self.contrast, nuisance = self.rows(contrast), self.rows(nuisance)
+        if design.layout == "one class":
+            nuisance = nuisance - nuisance.mean(axis=0)
+        nuisance = nuisance[:, np.abs(nuisance).max(axis=0) > 1e-12]
+        self.adjusts = nuisance.shape[1] > (not self.differences)
+        self.clustered = not self.differences and design.layout != "independent"
+        self._null, self._full = Projection(nuisance), Projection(np.hstack([nuisance, self.contrast]))
+        self._require_estimable()
+
+    def _require_estimable(self) -> None:
+        residuals, df = self._null.residuals(self.contrast)
+        if np.linalg.eigvalsh(residuals.T @ residuals)[0] <= DEPENDENT * len(residuals):
+            msg = (
+                f"The classes {listed(self.design.classes)} coincide with the batches, covariates or times, so their "
+                "effects cannot be told apart. The study needs samples of each class under the same conditions."
+            )
+            raise ValueError(msg)
+        if df[0] - self._absorbed <= self.contrast.shape[1]:
+            msg = f"{len(self.design.holds)} subjects are too few to adjust for so many batches and covariates."
+            raise ValueError(msg)
+
+    def cells(self, X: Floats) -> Floats:
+        """The mean of the values present in each cell. Cells are in the order of `cell_codes`."""
+        if len(self.cell_codes) == len(X):
+            return X if (np.diff(self._cell) > 0).all() else X[np.argsort(self._cell)]
+        add, missing = _adder(self._cell), np.isnan(X)
+        if not missing.any():
+            return add @ X / np.bincount(self._cell)[:, None]
+        with np.errstate(invalid="ignore"):
+            return add @ np.where(missing, 0, X) / (add @ ~missing)
+
+    def rows(self, X: Floats) -> Floats:
+        """Values by sample as the rows of the model."""
+        cells = self.cells(X)
+        return cells[1::2] - cells[::2] if self._paired else cells
+
+    def estimate(self, rows: Floats) -> Estimate:
+        """Fit each column. With more than two classes, `effect**2 * information / variance` is the F statistic."""
+        fit = self._fit_one if self.contrast.shape[1] == 1 else self._fit_several
+        with np.errstate(divide="ignore", invalid="ignore"):
+            effect, information, squares, df = np.hstack([fit(rows[:, block]) for block in feature_blocks(rows)])
+            df = np.maximum(df, 0)
+            return Estimate(effect, information, np.where(df > 0, squares / df, np.nan), df)
+
+    def _fit_one(self, Y: Floats) -> Floats:
+        residuals, df = self._null.residuals(Y)
+        missing = np.isnan(Y)
+        x, _ = self._null.residuals(np.where(missing, np.nan, self.contrast) if missing.any() else self.contrast)
+        information = np.broadcast_to(_column_dot(x, x), df.shape)
+        estimable = information > DEPENDENT * len(Y)
+        effect = np.where(estimable, _column_dot(x, residuals) / information, np.nan)
+        residuals -= x * np.nan_to_num(effect)
+        df = df - estimable - self._absorbed
+        if not self.clustered:
+            return np.array([effect, information, _column_dot(residuals, residuals), df])
+        # Subjects have several cells: their totals give the variance, and their weights its degrees of freedom.
+        add = _adder(self.cell_subject)
+        weight = add @ x**2 / information
+        totals = add @ (x * residuals)
+        fitted = (~missing).sum(axis=0) - df
+        subjects_left = np.maximum((add @ ~missing > 0).sum(axis=0) - fitted + 1, 0)
+        variance = (totals**2 / (1 - weight)).sum(axis=0) / information * (df + fitted - 1) / df
+        df = np.minimum(1 / (weight**2).sum(axis=0), subjects_left) - 1
+        return np.array([effect, information, variance * df, np.nan_to_num(df)])
+
+    def _fit_several(self, Y: Floats) -> Floats:
+        (null, null_df), (residuals, df) = self._null.residuals(Y), self._full.residuals(Y)
+        null -= residuals
+        n_contrasts = np.where(null_df > df, null_df - df, np.nan)
+        effect = np.where(null_df > df, np.sqrt(_column_dot(null, null)), np.nan)
+        return np.array([effect, 1 / n_contrasts, _column_dot(residuals, residuals), df])
+
+
+def _adder(group: Ints) -> sparse.csr_array:
+    """The matrix that sums rows by group."""
+    return sparse.csr_array((np.ones(len(group)), (group, np.arange(len(group)))))
+
+
+def _column_dot(a: Floats, b: Floats) -> Floats:
+    return np.einsum("ij,ij->j", a, b)
