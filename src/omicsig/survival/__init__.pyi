@@ -1,0 +1,12 @@
+from ._auc import time_dependent_auc as time_dependent_auc
+from ._cox import CoxTable as CoxTable
+from ._cox import cox as cox
+from ._estimators import CoxPH as CoxPH
+from ._estimators import CoxSelector as CoxSelector
+from ._kaplan_meier import KaplanMeier as KaplanMeier
+from ._kaplan_meier import kaplan_meier as kaplan_meier
+from ._logrank import LogRank as LogRank
+from ._logrank import logrank as logrank
+from ._markers import MarkerFollowUp as MarkerFollowUp
+from ._markers import marker_follow_up as marker_follow_up
+from ._screen import cox_screen as cox_screen

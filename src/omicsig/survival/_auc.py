@@ -1,0 +1,96 @@
+"""How well a score tells who will have had the event by a given time."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import expit, logit
+
+from omicsig._core.arrays import Floats, Ints, Mask
+from omicsig.stats._concordance import distinct_times
+from omicsig.stats._ranks import share_below
+from omicsig.survival._follow_up import Table, as_numbers, read_follow_up
+from omicsig.survival._inference import normal_quantile
+from omicsig.survival._kaplan_meier import survival_before
+
+
+def time_dependent_auc(
+    data: Table,
+    score: Hashable,
+    horizons: ArrayLike,
+    *,
+    duration: Hashable | None = None,
+    event: Hashable | None = None,
+    subject: Hashable | None = None,
+    confidence: float = 0.95,
+    drop_missing: bool = False,
+) -> pd.DataFrame:
+    """The AUC of a score for samples with the event by each horizon, against those free of it then.
+
+    This is the cumulative/dynamic AUC. Cases are weighted by the inverse of their chance of being uncensored,
+    to stand in for samples lost earlier. The interval is by subject, on the logit scale.
+
+    Parameters
+    ----------
+    data : Dataset or DataFrame
+        A row per sample.
+    score : str
+        The column of risk: higher means an earlier event.
+    horizons : float or list of float
+        Times, in the unit of the durations.
+    duration, event, subject, confidence, drop_missing
+        As for `kaplan_meier`.
+
+    Returns
+    -------
+    DataFrame
+        By horizon: `estimate`, `low`, `high`, `n_cases` and `n_controls`. The estimate is NaN without cases or
+        without controls, and the limits are unless each come from two subjects and their scores overlap.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"duration": [1, 2, 3, 4, 5, 6], "event": 1, "risk": [5, 3, 4, 1, 2, 0]})
+    >>> time_dependent_auc(table, "risk", [2, 3])["estimate"].tolist()
+    [0.875, 1.0]
+    """
+    z = normal_quantile(confidence)
+    rows = read_follow_up(
+        data, [score], duration=duration, event=event, subject=subject, cap=None, drop_missing=drop_missing
+    )
+    times, scores = read_times(horizons, "horizons"), as_numbers(rows.columns[0])
+    # An event precedes a censoring at the same time.
+    stage = 2.0 * distinct_times(rows.duration)[1] + 1 - rows.event
+    weights = 1 / survival_before(stage, 1 - rows.event)
+    results = []
+    for horizon in times:
+        case = (rows.duration <= horizon) & (rows.event == 1)
+        control = (rows.duration >= horizon) & ~case
+        results.append([*_auc(scores, case, control, weights, rows.subject, z), case.sum(), control.sum()])
+    names = ["estimate", "low", "high", "n_cases", "n_controls"]
+    return pd.DataFrame(results, pd.Index(times, name="horizon"), names)
+
+
+def read_times(values: ArrayLike, name: str) -> Floats:
+    times = np.atleast_1d(values)
+    if times.ndim != 1 or times.dtype.kind not in "iuf" or not (np.isfinite(times) & (times > 0)).all():
+        msg = f"{name} must be positive numbers in the unit of the times (days, for dates); got {values!r}."
+        raise ValueError(msg)
+    return times.astype(float)
+
+
+def _auc(score: Floats, case: Mask, control: Mask, weights: Floats, subject: Ints, z: float) -> list[float]:
+    if not case.any() or not control.any():
+        return [np.nan] * 3
+    weights = weights[case] / weights[case].sum()
+    beaten = share_below(score[case], score[control])
+    estimate = float(np.clip(weights @ beaten, 0, 1))
+    n_subjects = min(len(np.unique(subject[side])) for side in (case, control))
+    if n_subjects < 2 or beaten.min() == 1 or beaten.max() == 0:
+        return [estimate, np.nan, np.nan]
+    influence = np.zeros(len(score))
+    influence[case] = weights * (beaten - estimate)
+    influence[control] = (1 - share_below(score[control], score[case], weights) - estimate) / control.sum()
+    error = np.linalg.norm(np.bincount(subject, influence)) * np.sqrt(n_subjects / (n_subjects - 1))
+    margin = z * error / (estimate * (1 - estimate))
+    return [estimate, *expit(logit(estimate) + np.array([-margin, margin]))]

@@ -1,0 +1,216 @@
+"""The Cox proportional-hazards model, as a table."""
+
+from collections.abc import Hashable, Iterable
+from itertools import compress
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+from scipy.stats import rankdata
+
+from omicsig._core.arrays import Floats, Ints
+from omicsig._core.summary import Summary
+from omicsig._core.text import listed, require_choice
+from omicsig._core.warnings import warn
+from omicsig.dataset import Dataset
+from omicsig.stats._concordance import distinct_times, pair_counts
+from omicsig.survival._covariates import read_terms
+from omicsig.survival._follow_up import FollowUp, Names, Summarised, Table, as_list, read_follow_up
+from omicsig.survival._inference import by_subject, chi_square, normal_quantile, robust_score
+from omicsig.survival._kaplan_meier import survival_before
+from omicsig.survival._likelihood import Likelihood, maximise
+from omicsig.survival._risk_sets import RiskSets, Ties
+
+
+class CoxTable(Summarised, pd.DataFrame):
+    """What `cox` returns: a DataFrame with a row per term, and attributes on the model as a whole.
+
+    The columns are `coef` (the log hazard ratio), `se`, `hazard_ratio` with its limits `low` and `high`, and
+    the Wald test's `p_value`. When subjects repeat, all are clustered by subject, and what would have been
+    found otherwise is added as `naive_se` here and as `naive_statistic` in the tables of tests.
+
+    Attributes
+    ----------
+    tests : DataFrame
+        The `likelihood_ratio`, `wald` and `score` tests of all terms at once: `statistic`, `df`, `p_value`.
+        The first has no clustered form, and is NaN when subjects repeat.
+    proportional_hazards : DataFrame
+        Score tests that a hazard ratio changes with time, for each covariate and `"global"`.
+    concordance, concordance_se : float
+        Harrell's C on the samples of the fit, within strata. It is optimistic: `evaluate` gives an honest one.
+    log_likelihood, null_log_likelihood : float
+    n_samples, n_subjects, n_events : int
+    notes : list of str
+        What was tidied or left out.
+    """
+
+    _metadata: ClassVar[list[str]] = [
+        *("tests", "proportional_hazards", "concordance", "concordance_se", "log_likelihood"),
+        *("null_log_likelihood", "n_samples", "n_subjects", "n_events", "notes", "_heading"),
+    ]
+
+    @property
+    def _summary(self) -> Summary:  # type: ignore[override]
+        return Summary(self._heading.title, self._heading.lines, [("Terms", pd.DataFrame(self))])
+
+
+def cox(
+    data: Table,
+    covariates: Names = None,
+    *,
+    strata: Names = None,
+    ties: Ties = "efron",
+    duration: Hashable | None = None,
+    event: Hashable | None = None,
+    subject: Hashable | None = None,
+    cap: float | None = None,
+    confidence: float = 0.95,
+    time_scale: Literal["km", "rank"] = "km",
+    drop_missing: bool = False,
+) -> CoxTable:
+    """Fit a Cox proportional-hazards model.
+
+    A covariate that orders the events perfectly gets an infinite `coef` and a `StudyWarning`.
+
+    Parameters
+    ----------
+    data : Dataset or DataFrame
+        A row per sample.
+    covariates : str or list of str, optional
+        Sample columns or features; by default the `Dataset`'s covariates. Text and categories give a term
+        `"name[label]"` for each label against the first, in categorical or else sorted order.
+    strata : str or list of str, optional
+        Columns whose labels each have their own baseline hazard.
+    ties : {"efron", "breslow"}, default="efron"
+        How events at the same time are handled. Efron's rule is the more exact.
+    duration, event, subject, cap, confidence, drop_missing
+        As for `kaplan_meier`.
+    time_scale : {"km", "rank"}, default="km"
+        What the proportional-hazards check takes as time: the Kaplan-Meier estimate, or the rank.
+
+    Returns
+    -------
+    CoxTable
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"duration": [1, 2, 3, 4, 5, 6], "event": 1, "arm": list("bbabaa")})
+    >>> cox(table, "arm").loc["arm[b]", ["hazard_ratio", "p_value"]].round(2).tolist()
+    [5.41, 0.15]
+    """
+    require_choice("time_scale", time_scale, ("km", "rank"))
+    z = normal_quantile(confidence)
+    names = as_list(data.roles.covariates if covariates is None and isinstance(data, Dataset) else covariates)
+    if not names:
+        msg = "Name at least one column with covariates=, such as cox(data, ['age', 'sex'])."
+        raise ValueError(msg)
+    rows = read_follow_up(
+        data, names, duration=duration, event=event, subject=subject, strata=strata, cap=cap, drop_missing=drop_missing
+    )
+    risk = RiskSets(rows.duration, rows.event, rows.strata, ties)
+    terms = read_terms(rows.columns, risk)
+    if rows.n_subjects <= len(terms.names):
+        msg = f"There are too few subjects ({rows.n_subjects}) to give errors for {listed(terms.names)}."
+        raise ValueError(msg)
+    null = Likelihood(risk, terms.design)
+    fit = maximise(null)
+    fitted = Likelihood(risk, terms.design, fit.coef)
+    coef, naive, infinite = fit.coef[:, 0], fit.covariance[..., 0], fit.infinite[:, 0]
+    clusters = rows.subject[risk.order] if rows.clustered else None
+    if infinite.any():
+        warn_separation(compress(terms.names, infinite), "The likelihood-ratio and score tests still hold.")
+    estimate = np.where(infinite, np.nan, coef)
+    plain = [2 * (fit.value - null.value)[0], chi_square(estimate, naive), fit.first_gain[0]]
+    covariance, robust = naive, None
+    if clusters is not None:
+        influence = by_subject(fitted.residuals()[..., 0], clusters) @ naive
+        covariance = influence.T @ influence
+        score = robust_score(by_subject(null.residuals()[..., 0], clusters))
+        robust = [np.nan, chi_square(estimate, covariance), score]
+
+    def errors(matrix: Floats) -> Floats:
+        return np.where(infinite, np.nan, np.sqrt(np.diag(matrix)) / terms.scale)
+
+    columns = hazard_ratios(np.where(infinite, np.copysign(np.inf, coef), coef) / terms.scale, errors(covariance), z)
+    columns["p_value"] = chdtrc(1, (columns["coef"] / columns["se"]) ** 2)
+    if rows.clustered:
+        columns["naive_se"] = errors(naive)
+    table = CoxTable(columns, index=pd.Index(terms.names, name="term"))
+    table.tests = _test_table(["likelihood_ratio", "wald", "score"], len(coef), plain, robust)
+    sets = [*(terms.source == j for j in range(len(names))), np.ones(len(coef), dtype=bool)]
+    weights = _time_weights(rows, risk, time_scale) * (np.nan if infinite.any() else 1)
+    table.proportional_hazards = _test_table(
+        [*names, "global"], np.sum(sets, axis=1), *_trend_statistics(fitted, weights, sets, clusters)
+    )
+    table.concordance, table.concordance_se = _concordance(rows, risk.order, (terms.design * fit.coef).sum((1, 2)))
+    table.log_likelihood, table.null_log_likelihood = float(fit.value[0]), float(null.value[0])
+    table.n_samples, table.n_subjects, table.n_events = len(rows.event), rows.n_subjects, len(risk.events)
+    table.notes, table._heading = rows.notes, _heading(table, rows)
+    return table
+
+
+def hazard_ratios(coef: Floats, se: Floats, z: float) -> dict[str, Floats]:
+    with np.errstate(over="ignore"):
+        ratio, low, high = np.exp([coef, coef - z * se, coef + z * se])
+    return {"coef": coef, "se": se, "hazard_ratio": ratio, "low": low, "high": high}
+
+
+def warn_separation(names: Iterable[Any], consequence: str) -> None:
+    warn(
+        f"The events are perfectly separated by {listed(names)} (a group with no events, say), so the "
+        f"coefficient is infinite. {consequence}"
+    )
+
+
+def _test_table(names: list[Any], df: Any, plain: list[float], robust: list[float] | None) -> pd.DataFrame:
+    statistic = plain if robust is None else robust
+    columns = {"statistic": statistic, "df": df, "p_value": chdtrc(df, np.maximum(statistic, 0))}
+    return pd.DataFrame(columns if robust is None else columns | {"naive_statistic": plain}, index=names)
+
+
+def _time_weights(rows: FollowUp, risk: RiskSets, time_scale: str) -> Floats:
+    place = distinct_times(rows.duration)[1].astype(float)
+    time = rankdata(place) / len(place) if time_scale == "rank" else 1 - survival_before(place, rows.event)
+    at_events = time[risk.order[risk.events]]
+    return (at_events - at_events.mean())[:, None, None]
+
+
+def _trend_statistics(
+    fitted: Likelihood, weights: Floats, sets: list[Any], clusters: Ints | None
+) -> tuple[list[float], list[float] | None]:
+    """Score tests for adding term x time to the model, for each set of terms: plain, and by subject."""
+    mixed = fitted.information(weights)[..., 0]
+    explained = fitted.covariance()[..., 0] @ mixed
+    variance = fitted.information(weights**2)[..., 0] - mixed @ explained
+    residuals = fitted.residuals(weights)[..., 0] - fitted.residuals()[..., 0] @ explained
+    score = residuals.sum(axis=0)
+    plain = [chi_square(score[terms], variance[np.ix_(terms, terms)]) for terms in sets]
+    if clusters is None:
+        return plain, None
+    totals = by_subject(residuals, clusters)
+    return plain, [robust_score(totals[:, terms]) for terms in sets]
+
+
+def _concordance(rows: FollowUp, order: Ints, score: Floats) -> tuple[float, float]:
+    """Harrell's C within strata, with its jackknife error over subjects. `score` is in `order`."""
+    cuts = [] if rows.strata is None else np.flatnonzero(np.diff(rows.strata[order])) + 1
+    columns = np.split(np.array([rows.duration[order], rows.event[order], score]), cuts, axis=1)
+    concordant, comparable = np.hstack([pair_counts(*stratum) for stratum in columns])
+    if not comparable.any():
+        return np.nan, np.nan
+    estimate = concordant.sum() / comparable.sum()
+    influence = 2 * np.bincount(rows.subject[order], concordant - estimate * comparable) / comparable.sum()
+    return float(estimate), float(np.linalg.norm(influence))
+
+
+def _heading(table: CoxTable, rows: FollowUp) -> Summary:
+    summary = rows.summary("Cox model")
+    test = "score" if rows.clustered else "likelihood_ratio"
+    trend = table.proportional_hazards["p_value"].iloc[-1]
+    summary.lines[:0] = [
+        ("all terms", f"p = {table.tests.at[test, 'p_value']:.2g} ({test.replace('_', '-')} test)"),
+        ("concordance", f"{table.concordance:.3f} (se {table.concordance_se:.3f}), on the samples of the fit"),
+        ("proportional", f"p = {trend:.2g} (small if a hazard ratio changes with time)"),
+    ]
+    return summary
