@@ -1,0 +1,34 @@
+"""Views that a sample, or a whole table, may lack."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omicsig._core.text import listed
+from omicsig._core.views import split_views
+
+
+def require_views(asked: Iterable[Any], known: Iterable[str], setting: str) -> None:
+    known = list(known)
+    if unknown := [view for view in asked if view not in known]:
+        found = (
+            "X has no views. Give a Dataset a dict of tables, or name the columns 'view:feature'; a Pipeline step "
+            "that returns an array loses the names, so wrap it in PerView"
+            if known == [""]
+            else f"the views are {listed(known, 10)}"
+        )
+        msg = f"{setting} names the view {listed(unknown)}, but {found}."
+        raise ValueError(msg)
+
+
+def add_absent_views(X: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
+    """`X` with NaN columns for each view of `names` of which it has no column, if it has another of those views."""
+    if X.columns.equals(names) or names.isin(X.columns).all():
+        return X
+    wanted, found = split_views(names), split_views(X.columns)
+    absent = [places for view, places in wanted.items() if view not in found]
+    if len(absent) in (0, len(wanted)):
+        return X
+    return pd.concat([X, pd.DataFrame(np.nan, X.index, names[np.concatenate(absent)])], axis=1)
