@@ -11,8 +11,10 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from omicsig._core.arrays import Floats, Ints, Values
+from omicsig._core.text import listed
 
 # Operations to run, and the input columns that they read, in order. None is every column.
 Narrowed = tuple[list["Operation"], Ints | None]
@@ -156,6 +158,24 @@ class UnitNorm(Operation, kind="unit_norm"):
     def apply(self, X: Floats) -> Floats:
         norms = np.linalg.norm(X, self.order, axis=1, keepdims=True)
         return X / np.where(norms == 0, 1, norms)
+
+
+@dataclass(frozen=True, eq=False)
+class OneHot(Operation, kind="one_hot"):
+    """One column of labels as a column of 0 or 1 per label. Another label is all 0, or an error if `strict`."""
+
+    labels: tuple[Any, ...]
+    strict: bool = True
+    takes_objects = True
+
+    def apply(self, X: Values) -> Floats:
+        places = pd.Index(self.labels, dtype=object).get_indexer(X[:, 0].astype(object))
+        if self.strict and (places < 0).any():
+            msg = (
+                f"The model knows the categories {listed(self.labels)}, but got {listed(pd.unique(X[places < 0, 0]))}."
+            )
+            raise ValueError(msg)
+        return (places[:, None] == np.arange(len(self.labels))).astype(np.float64)
 
 
 @dataclass(frozen=True, eq=False)

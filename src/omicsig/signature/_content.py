@@ -1,0 +1,151 @@
+"""What a signature holds, and how it scores samples."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from omicsig._core.arrays import Floats, Ints, Values
+from omicsig._core.inputs import columns_by_name, require_finite, require_unique, to_matrix
+from omicsig._core.operations import Branches, ColumnWise, Operation, Select, narrow, run
+from omicsig._core.text import counted, listed, plain
+from omicsig.signature._readout import Readout
+
+WIDEST_LOG_RANGE = 200  # no instrument spans 60 orders of magnitude, and raw intensities differ by far more
+
+
+@dataclass(frozen=True, eq=False)
+class Content:
+    """The `operations` take the columns `features`, and give the scores that `readout` reads."""
+
+    features: pd.Index
+    operations: tuple[Operation, ...]
+    readout: Readout
+    panel: pd.DataFrame
+    description: str = ""
+    n_unnamed: int | None = None  # the width of the array that the model was fitted on, if it had no names
+    log_scale: bool = False  # whether the features are known to be logarithms
+    optional_views: bool = False  # whether a table may lack all the columns of a view
+    bridge: dict[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        require_unique(self.features, "Feature names")
+
+    def frame(self, samples: Any) -> pd.DataFrame:
+        """Whatever `predict` takes, as a frame."""
+        frame = _as_frame(samples)
+        if self.n_unnamed is None:
+            if frame is not None:
+                return frame
+            msg = (
+                f"A signature finds its features by name, so it needs a DataFrame or Dataset, or a Series or "
+                f"dict for one sample; got {type(samples).__name__}."
+            )
+            raise TypeError(msg)
+        if frame is not None and frame.columns.isin(range(self.n_unnamed)).all():
+            return frame
+        if frame is None and np.shape(samples)[1:] == (self.n_unnamed,):
+            return pd.DataFrame(samples)
+        msg = (
+            f"The model was fitted without feature names, so it needs an array of the same {self.n_unnamed} "
+            "columns. To match by name, make the signature with Signature(model, feature_names=...)."
+        )
+        raise ValueError(msg)
+
+    def scores(self, frame: pd.DataFrame) -> Floats:
+        """A row per sample, and a column per score."""
+        n_scores = len(self.readout.columns("score"))
+        if not len(frame):
+            return np.empty((0, n_scores))
+        if self.optional_views:
+            from omicsig.preprocessing._views import add_absent_views
+
+            frame = add_absent_views(frame, self.features)
+        frame = columns_by_name(frame, self.features)
+        values = self._values(frame)
+        for operation in self.operations:
+            if not (operation.takes_nan or isinstance(operation, ColumnWise | Select | Branches)):
+                _refuse_gaps(values, frame)
+            values = run([operation], values)
+        _refuse_gaps(values, frame)
+        return values.astype(np.float64, copy=False).reshape(len(frame), n_scores)
+
+    def _values(self, frame: pd.DataFrame) -> Values:
+        is_object = np.zeros(frame.shape[1], dtype=bool)
+        _mark_objects(self.operations, np.arange(frame.shape[1]), is_object)
+        numeric = frame.loc[:, ~is_object] if is_object.any() else frame
+        numbers = to_matrix(numeric) if numeric.shape[1] else np.empty(numeric.shape)
+        require_finite(numbers, numeric, "The signature", allow_nan=True)
+        if self.log_scale:
+            _require_log_scale(numbers, frame.index)
+        if not is_object.any():
+            return numbers
+        values = np.empty(frame.shape, dtype=object)
+        values[:, ~is_object], values[:, is_object] = numbers, frame.loc[:, is_object].to_numpy(dtype=object)
+        return values
+
+
+def narrowed(chain: Sequence[Operation], names: pd.Index) -> tuple[pd.Index, tuple[Operation, ...]]:
+    """The inputs on which a chain depends, in their order, and the chain that takes only those."""
+    chain, needed = narrow(chain)
+    if needed is None:
+        return names, tuple(chain)
+    used, order = np.unique(needed, return_inverse=True)
+    return names[used], tuple(chain) if np.array_equal(used, needed) else (Select(order), *chain)
+
+
+def _as_frame(samples: Any) -> pd.DataFrame | None:
+    if isinstance(samples, pd.DataFrame):
+        return samples
+    if isinstance(samples, Mapping) and not any(isinstance(view, pd.DataFrame) for view in samples.values()):
+        samples = pd.Series(dict(samples))
+    if isinstance(samples, pd.Series):
+        return samples.to_frame().T
+    from omicsig.dataset import Dataset  # slow to import, and one sample has no need of it
+
+    if isinstance(samples, Mapping):
+        samples = Dataset(samples)
+    return samples.X if isinstance(samples, Dataset) else None
+
+
+def _mark_objects(chain: Sequence[Operation], origin: Ints, is_object: Values) -> Ints | None:
+    """Mark the features that are read as labels or spectra. Returns each output's feature, -1 if computed."""
+    for operation in chain:
+        if isinstance(operation, Select):
+            origin = origin[operation.columns]
+        elif isinstance(operation, Branches):
+            parts = [_mark_objects(branch, origin, is_object) for branch in operation.chains]
+            sized = zip(parts, operation.widths, strict=True)
+            origin = np.concatenate([np.full(width, -1) if part is None else part for part, width in sized])
+        else:
+            is_object[origin[origin >= 0]] |= operation.takes_objects
+            return None
+    return origin
+
+
+def _refuse_gaps(values: Values, frame: pd.DataFrame) -> None:
+    if (gaps := pd.isna(values)).any():
+        _refuse_rows(np.flatnonzero(gaps.any(axis=1)), frame)
+
+
+def _refuse_rows(rows: Ints, frame: pd.DataFrame) -> NoReturn:
+    absent = frame.columns[frame.iloc[rows[0]].isna()]
+    cause = f"no value (NaN) for {listed(absent)}" if len(absent) else "values that count as missing, such as 0"
+    others = f" The same goes for {counted(len(rows) - 1, 'more sample')}." if len(rows) > 1 else ""
+    msg = (
+        f"Sample {plain(frame.index[rows[0]])!r} has {cause}, and the model cannot do without.{others} "
+        "Measure them again, leave such samples out, or fit a Pipeline with an imputer."
+    )
+    raise ValueError(msg)
+
+
+def _require_log_scale(numbers: Floats, samples: pd.Index) -> None:
+    spread = np.fmax.reduce(numbers, axis=1) - np.fmin.reduce(numbers, axis=1)
+    if len(wide := np.flatnonzero(spread > WIDEST_LOG_RANGE)):
+        msg = (
+            f"This signature takes log intensities, but those of sample {plain(samples[wide[0]])!r} differ by "
+            f"{spread[wide[0]]:,.0f}. Take logs first, in the base that its description gives."
+        )
+        raise ValueError(msg)
