@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from omicsig._core.arrays import Floats, Ints, Mask, Values
@@ -115,20 +114,6 @@ class Classifier(ClassifierMixin, Model):
         """The class of each sample."""
         response = self._respond(X)
         return self.classes_[(response[:, 0] > 0).astype(int) if response.shape[1] == 1 else response.argmax(1)]
-
-
-class SurvivalModel(Model):
-    """A model of `y` with columns `duration` and `event`."""
-
-    def predict(self, X: ArrayLike) -> Floats:
-        """The log relative hazard of each sample: higher means an earlier event."""
-        return self._respond(X)[:, 0]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.estimator_type = "survival"
-        tags.target_tags.required = True
-        return tags
 
 
 class Transformer(TransformerMixin, Estimator):

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_array
 
 from omicsig._core.arrays import Floats
 from omicsig._core.text import counted, listed, plain
@@ -21,6 +20,8 @@ def to_matrix(X: Any) -> Floats:
             raise
     if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size:
         return X
+    from sklearn.utils.validation import check_array  # slow to import, and a saved signature does without
+
     return check_array(X, dtype=np.float64, ensure_all_finite=False)
 
 

@@ -34,7 +34,8 @@ class Summary:
             for heading, table in self.tables
         )
         # The classes keep a notebook from typesetting a name such as $x_1$.
-        return f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(self.title)}</b></p><table>{rows}</table>{tables}</div>'
+        body = f"<p><b>{escape(self.title)}</b></p><table>{rows}</table>{tables}"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
 
 def _number(value: float) -> str:

@@ -36,7 +36,7 @@ def describe(data: "Dataset", views: Mapping[str, Ints]) -> Summary:
         start = "" if roles.started_at is None else f" since {roles.started_at}"
         summary.add("times", f"{roles.sampled_at}{start}, spanning {times.max() - times.min():g}")
     where = f"{counted(missing.any(axis=0).sum(), 'feature')} and {counted(missing.any(axis=1).sum(), 'sample')}"
-    gaps = f"{counted(missing.sum(), 'value')} ({100 * missing.mean():.3g}%), in {where}"
+    gaps = f"{counted(missing.sum(), 'value')} ({100 * missing.sum() / max(missing.size, 1):.3g}%), in {where}"
     summary.add("missing", gaps if missing.any() else "none")
     for note in data.notes:
         summary.add("note", note)

@@ -39,8 +39,8 @@ def require_table(table: Any, name: str, rows: str) -> None:
 def own_table(X: Any, name: str = "X") -> pd.DataFrame:
     """A private copy of a feature table: numbers as floats, text as categories, other objects as they are."""
     require_table(X, name, "samples")
-    if X.empty:
-        msg = f"{name} is empty: it has {counted(len(X), 'sample')} and {counted(X.shape[1], 'feature')}."
+    if not len(X):
+        msg = f"{name} is empty: it has no samples."
         raise ValueError(msg)
     kinds = X.dtypes
     odd = kinds.isin([dtype for dtype in kinds.unique() if dtype.kind not in "biuf"]).to_numpy()

@@ -1,1 +1,13 @@
+from ._auc import paired_auc_test as paired_auc_test
+from ._auc import roc_auc as roc_auc
+from ._auc import unpaired_auc_test as unpaired_auc_test
+from ._concordance import concordance as concordance
+from ._intervals import Difference as Difference
+from ._intervals import Estimate as Estimate
+from ._intervals import wilson_interval as wilson_interval
 from ._ranks import q_values as q_values
+from ._roc import OperatingPoint as OperatingPoint
+from ._roc import partial_auc as partial_auc
+from ._roc import roc_curve as roc_curve
+from ._roc import sensitivity_at_specificity as sensitivity_at_specificity
+from ._roc import youden_point as youden_point

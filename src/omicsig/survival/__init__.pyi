@@ -9,4 +9,6 @@ from ._logrank import LogRank as LogRank
 from ._logrank import logrank as logrank
 from ._markers import MarkerFollowUp as MarkerFollowUp
 from ._markers import marker_follow_up as marker_follow_up
+from ._risk import RiskAnalysis as RiskAnalysis
+from ._risk import risk_analysis as risk_analysis
 from ._screen import cox_screen as cox_screen

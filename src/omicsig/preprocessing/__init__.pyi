@@ -1,0 +1,14 @@
+from ._correlation import CorrelationFilter as CorrelationFilter
+from ._counts import CountFilter as CountFilter
+from ._counts import TMMNormalizer as TMMNormalizer
+from ._detection import DetectionFilter as DetectionFilter
+from ._detection import DetectionLimits as DetectionLimits
+from ._log import LogTransformer as LogTransformer
+from ._per_view import PerView as PerView
+from ._probes import RMA as RMA
+from ._probes import ProbesToGenes as ProbesToGenes
+from ._quantiles import QuantileNormalizer as QuantileNormalizer
+from ._ruv import RUV as RUV
+from ._sample_quality import sample_quality as sample_quality
+from ._time_difference import TimeDifference as TimeDifference
+from ._variance import VarianceFilter as VarianceFilter

@@ -1,0 +1,156 @@
+"""Cross-validation of the whole procedure, and its permutation test."""
+
+import copy
+import functools
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from omicsig._core.parallel import one_blas_thread
+from omicsig._core.text import listed
+from omicsig.dataset import Dataset
+from omicsig.validation._evaluation import Evaluation
+from omicsig.validation._fitting import Fitter
+from omicsig.validation._folds import draw_folds, require_classes
+from omicsig.validation._panels import read_panel, under_final_names
+from omicsig.validation._permutations import Shuffler, permutation_test, require_count
+from omicsig.validation._predictions import Predictions
+from omicsig.validation._runner import Runner, stamp
+from omicsig.validation._splits import SubjectKFold
+from omicsig.validation._study import Study
+from omicsig.validation._tasks import needs_classes
+from omicsig.validation._training_record import TrainingRecord
+from omicsig.validation._workers import Workers
+
+
+def evaluate(
+    model: Any,
+    data: Dataset,
+    *,
+    cv: Any = None,
+    permutations: int = 0,
+    n_jobs: int | None = None,
+    random_state: int = 0,
+    early_stop: bool = True,
+) -> Evaluation:
+    """Estimate how well a model, with all its tuning and selection, predicts new subjects.
+
+    A clone of `model` is fitted on each fold's training subjects and scores the others. Splits inside the model,
+    such as those of a `GridSearchCV`, are also made by subject.
+
+    Parameters
+    ----------
+    model : estimator
+        Any scikit-learn estimator, Pipeline or search. Put every step that learns from data inside it.
+    data : Dataset
+        The study, with a `target`, or with `duration` and `event`.
+    cv : int, splitter or list of (train, test) positions, optional
+        By default 5 repeats of 5 stratified folds of subjects; fewer folds if a class is small. A number gives
+        one repeat of that many. Folds that split a subject are refused.
+    permutations : int, default=0
+        How often to rerun the procedure on shuffled outcomes for a p-value, which is at least
+        1 / (permutations + 1). Each run costs one repeat of the folds.
+    n_jobs : int, optional
+        Cores to use; all by default. The result does not depend on it.
+    random_state : int, default=0
+        Seeds the folds, the shuffles, and each step that has no seed of its own.
+    early_stop : bool, default=True
+        End the permutations once 20 have done as well as the real outcomes. The p-value stays valid.
+
+    Returns
+    -------
+    Evaluation
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import RidgeClassifier
+    >>> from omicsig.datasets import simulate_study
+    >>> data = simulate_study(n_subjects=40, n_features=20, samples_per_subject=2, effect=2.0)
+    >>> result = evaluate(RidgeClassifier(), data, permutations=19)
+    >>> bool(result.metrics.loc["auc", "low"] > 0.5), result.p_value
+    (True, 0.05)
+    """
+    require_count(permutations)
+    fitter = Fitter(model)
+    study = Study.of(data, with_auxiliary=fitter.uses_auxiliary_samples, outcome_columns=fitter.outcome_columns)
+    _require_something_to_learn(data, study, fitter)
+    seed = int(np.random.SeedSequence(random_state).generate_state(1)[0])
+    cv = _outer_splitter(cv, study, random_state)
+    folds = draw_folds(cv, study)
+    require_classes(folds, study)
+
+    runner = Runner(fitter, study, _one_repeat(cv), seed)
+    with one_blas_thread():
+        final = runner.fit_final()
+    spread = Workers(fitter.parts, n_jobs).map
+    panel = read_panel(final, study.frame.columns.to_numpy(), runner.positive)
+    stamp(final, study)
+    final.training_record_ = TrainingRecord.of(study)
+
+    done = list(spread(runner.run_fold, enumerate(folds), len(folds), "fold"))
+    parts = [predictions for _, predictions in done]
+    unseen = ~np.isin(study.subject, study.subject[study.trainable])
+    unseen[np.concatenate([fold.test for fold in folds])] = False
+    if unseen.any():
+        parts.append(runner.score_unseen(final, np.flatnonzero(unseen)))
+    result = Evaluation(
+        data=data,
+        model=final,
+        estimator=fitter.model,
+        cv=cv,
+        random_state=random_state,
+        folds=[replace(fold, panel=under_final_names(fold.panel, final)) for fold, _ in done],
+        task=runner.task,
+        entries=Predictions.join(parts),
+        final_panel=panel,
+    )
+    if permutations:
+        shuffler = Shuffler(study)
+        run_null = functools.partial(runner.run_null, shuffler)
+        result.permutation = permutation_test(
+            result._statistic,
+            shuffler,
+            lambda runs: spread(run_null, runs, permutations, "permutation"),
+            permutations,
+            early_stop=early_stop,
+        )
+    return result
+
+
+def _require_something_to_learn(data: Dataset, study: Study, fitter: Fitter) -> None:
+    if data.kind is None or not study.labelled.any():
+        msg = "The Dataset has no outcome to predict. Name its column with target=, or with duration= and event=."
+        raise ValueError(msg)
+    if not study.frame.shape[1]:
+        msg = "The Dataset has no features."
+        raise ValueError(msg)
+    if study.classes:
+        present = sorted(set(study.y[study.labelled].tolist()))
+        if len(present) < 2:
+            msg = f"The target {data.roles.target!r} has only one class, {listed(present)}. A classifier needs two."
+            raise ValueError(msg)
+    elif hasattr(fitter.model, "__sklearn_tags__") and is_classifier(fitter.model):
+        raise needs_classes(fitter.model)
+
+
+def _outer_splitter(cv: Any, study: Study, random_state: int) -> Any:
+    if cv is None:
+        n_subjects = len(np.unique(study.subject[study.labelled]))
+        return SubjectKFold(int(np.clip(n_subjects // 3, 2, 5)), n_repeats=5, random_state=random_state)
+    if isinstance(cv, int | np.integer):
+        return SubjectKFold(int(cv), random_state=random_state)
+    if isinstance(cv, str | type) or not (hasattr(cv, "split") or np.iterable(cv)):
+        msg = f"cv must be a number, a splitter such as LeaveOneSubjectOut(), or a list of index pairs; got {cv!r}."
+        raise TypeError(msg)
+    if not hasattr(cv, "split"):
+        return list(cv)
+    cv = copy.deepcopy(cv)
+    if getattr(cv, "random_state", 0) is None and getattr(cv, "shuffle", True):
+        cv.random_state = random_state
+    return cv
+
+
+def _one_repeat(cv: Any) -> Any:
+    return SubjectKFold(cv.n_splits, random_state=cv.random_state) if isinstance(cv, SubjectKFold) else cv

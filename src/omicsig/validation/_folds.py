@@ -1,0 +1,97 @@
+"""The outer folds of a study."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omicsig._core.arrays import Ints, Split
+from omicsig._core.text import listed
+from omicsig.validation._splits import LeaveOneBatchOut, LeaveOneSubjectOut, checked_splits
+from omicsig.validation._study import Study
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """One fit of a cross-validation.
+
+    Attributes
+    ----------
+    repeat, number : int
+        Counted from 0. Within a repeat, no labelled sample is tested twice.
+    train, test : ndarray of int
+        Positions in the `Dataset`. `test` includes the unlabelled samples of its subjects.
+    panel : Series
+        The weight of each feature that this fit used.
+    """
+
+    repeat: int
+    number: int
+    train: Ints
+    test: Ints
+    panel: pd.Series | None = None
+
+    def __str__(self) -> str:
+        return f"fold {self.number + 1} of repeat {self.repeat + 1}"
+
+
+def draw_folds(cv: Any, study: Study) -> list[Fold]:
+    """Split the study. Each training set is in the study's own order."""
+    splits = _split_rows(cv, study) if hasattr(cv, "split") else checked_splits(cv, None, study.groups)
+    repeats: list[list[Split]] = [[]]
+    tested = np.zeros(len(study.subject), bool)
+    for train, test in splits:
+        if (tested & study.labelled)[test].any():
+            repeats.append([])
+            tested[:] = False
+        tested[test] = True
+        repeats[-1].append((train, test))
+
+    folds = []
+    for repeat, splits in enumerate(repeats):
+        placed = np.unique(study.subject[np.concatenate([np.concatenate(split) for split in splits])])
+        # Subjects with only auxiliary labels are trained on too, so each needs a fold that leaves it out.
+        spare = np.setdiff1d(study.subject[study.trainable], placed) if hasattr(cv, "split") else placed[:0]
+        for number, (train, test) in enumerate(splits):
+            held_out = np.isin(study.subject, np.append(study.subject[test], spare[number :: len(splits)]))
+            train = np.union1d(train, np.flatnonzero(~study.labelled & ~held_out)) if _deals(cv) else train
+            test = np.union1d(test, np.flatnonzero(held_out & ~study.labelled))
+            folds.append(Fold(repeat, number, study.in_order(train[study.trainable[train]]), study.in_order(test)))
+    return folds
+
+
+def _deals(cv: Any) -> bool:
+    """Whether the splitter sees only labelled samples, and auxiliary ones follow their subjects."""
+    return hasattr(cv, "split") and not isinstance(cv, LeaveOneSubjectOut | LeaveOneBatchOut)
+
+
+def _split_rows(cv: Any, study: Study) -> list[Split]:
+    rows, options = np.flatnonzero(study.labelled if _deals(cv) else study.trainable), {}
+    if isinstance(cv, LeaveOneBatchOut):
+        options["batches"] = np.zeros(len(rows)) if study.batches is None else study.batches[rows]
+    splits = checked_splits(cv, study.outcome(rows), study.groups[rows], **options)
+    return [(rows[train], rows[test]) for train, test in splits]
+
+
+def lacking_class(fold: Fold, study: Study) -> list[Any]:
+    """The classes that the fold has no training sample of."""
+    present = set(study.y[fold.train].tolist()) if study.classes else set()
+    return [label for label in study.classes if label not in present]
+
+
+def require_classes(folds: list[Fold], study: Study) -> None:
+    for fold in folds:
+        if lacking := lacking_class(fold, study):
+            msg = (
+                f"In {fold}, no training sample has the class {listed(lacking)}: all of its subjects are held out. "
+                "The class has too few subjects, or lies within one batch. Use other folds, or leave the class out."
+            )
+            raise ValueError(msg)
+
+
+def first_pass(folds: list[Fold], study: Study) -> list[Fold]:
+    """The fewest whole repeats that test as many samples as are ever tested."""
+    tests = [fold.test[study.labelled[fold.test]] for fold in folds]
+    enough = np.cumsum([len(test) for test in tests]) >= len(np.unique(np.concatenate(tests)))
+    return [fold for fold in folds if fold.repeat <= folds[int(enough.argmax())].repeat]

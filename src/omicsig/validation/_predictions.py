@@ -1,0 +1,51 @@
+"""Held-out predictions, as the arrays that metrics are computed from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from omicsig._core.arrays import Floats, Ints, Mask
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """An entry for each time that a sample was scored."""
+
+    row: Ints  # in the Dataset
+    subject: Ints
+    repeat: Ints
+    fold: Ints  # counted through all repeats
+    truth: Floats  # entries x columns: the class's number first; or the value; or duration and event
+    score: Floats  # entries x 1, or x classes
+    call: Ints  # the predicted class's number
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    def __getitem__(self, entries: Ints | Mask) -> Self:
+        return type(self)(*(getattr(self, field.name)[entries] for field in fields(self)))
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    def by(self, key: Ints) -> Iterator[Self]:
+        """The entries with each value of `key`, which is `repeat` or `fold`."""
+        order = np.argsort(key, kind="stable")
+        return (self[entries] for entries in np.split(order, np.flatnonzero(np.diff(key[order])) + 1))
+
+    def merged(self, *keys: Ints | Floats) -> Self:
+        """One entry for each combination of the keys: the mean score, and the commonest call.
+
+        A tied vote goes to the call that was made first.
+        """
+        _, first, unit = np.unique(np.column_stack(keys), axis=0, return_index=True, return_inverse=True)
+        sizes = np.bincount(unit)[:, None]
+        score = np.column_stack([np.bincount(unit, column) for column in self.score.T]) / sizes
+        votes = np.zeros((len(first), self.call.max() + 1))
+        np.add.at(votes, (unit, self.call), 1.0)
+        votes[np.arange(len(first)), self.call[first]] += 0.5
+        kept = self[first]
+        return type(self)(kept.row, kept.subject, kept.repeat, kept.fold, kept.truth, score, votes.argmax(axis=1))

@@ -1,0 +1,169 @@
+"""Running one fold: fit on its training rows, and score the rest."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import sklearn
+from sklearn.pipeline import Pipeline
+
+from omicsig._core.arrays import Ints
+from omicsig._core.cache import Cache, active_cache
+from omicsig._core.estimator import Estimator, name_inputs
+from omicsig._core.inputs import name_cell, refuse_text
+from omicsig._core.scoring import fitted_steps
+from omicsig._core.text import listed
+from omicsig._core.warnings import muted
+from omicsig.validation._fitting import Fitter, parts
+from omicsig.validation._folds import Fold, draw_folds, first_pass, lacking_class
+from omicsig.validation._panels import read_panel
+from omicsig.validation._permutations import Shuffler
+from omicsig.validation._predictions import Predictions
+from omicsig.validation._study import Study
+from omicsig.validation._tasks import Task, choose_task
+
+
+def predict(task: Task, model: Any, study: Study, X: Any, fold: Fold, count: int = 0) -> Predictions:
+    """Score `X`, the test rows of the study's fold number `count`."""
+    rows = fold.test
+    score, call = task.respond(model, X)
+    if (unscored := np.isnan(score).any(axis=1) | (call < 0)).any():
+        msg = f"The model gave no score, or an unknown class, for samples {listed(study.frame.index[rows[unscored]])}."
+        raise ValueError(msg)
+    repeat, number = np.full(len(rows), fold.repeat), np.full(len(rows), count)
+    return Predictions(rows, study.subject[rows], repeat, number, task.truth(study, rows), score, call)
+
+
+@dataclass
+class Runner:
+    """All that a worker needs for any fold of any run. Run 0 has the real outcomes; the others are null runs."""
+
+    fitter: Fitter
+    study: Study
+    cv: Any
+    seed: int
+    task: Task = field(default_factory=Task)
+    named: bool = False  # whether the model needs DataFrames; arrays are many times faster
+    cache: Cache = field(default_factory=Cache)
+    config: dict[str, Any] = field(default_factory=sklearn.get_config)
+
+    def fit_final(self) -> Any:
+        """Fit on all labelled samples, and learn from that how the model is to be fed and read."""
+        study, rows = self.study, self.study.in_order(np.flatnonzero(self.study.trainable))
+        self.named = study.matrix is None or self.config["transform_output"] != "default"
+        self.named |= any(
+            getattr(part, "needs_feature_names", False) or getattr(part, "_sklearn_output_config", False)
+            for part in self.fitter.parts
+        )
+        model = None
+        with self._working("The fit on all labelled samples", study):
+            if not self.named:
+                # A step may pick columns by name. If it fails for another reason, it does so again, naming the cell.
+                with contextlib.suppress(Exception):
+                    model = self._fit(study, rows, self._seed(0, 0), named=False)
+                self.named = model is None
+            if model is None or not _can_be_named(next(fitted_steps(model))):
+                model = self._fit(study, rows, self._seed(0, 0), named=True)
+        self.task = choose_task(model, study)
+        return model
+
+    def run_fold(self, numbered: tuple[int, Fold]) -> tuple[Fold, Predictions]:
+        count, fold = numbered
+        with muted(), self._working(str(fold).capitalize(), self.study):
+            model, predictions = self._fit_and_score(self.study, fold, 0, count)
+            panel = read_panel(model, self.study.frame.columns.to_numpy(), self.positive)["weight"]
+        return replace(fold, panel=panel), predictions
+
+    def run_null(self, shuffler: Shuffler, run: int) -> float:
+        """The headline figure of one pass over the folds, after shuffling the outcomes."""
+        study = self.study.relabelled(shuffler.draw(np.random.default_rng([self.seed, run])))
+        parts = []
+        for count, fold in enumerate(first_pass(draw_folds(self.cv, study), study)):
+            if lacking_class(fold, study):
+                return np.nan
+            with muted(), self._working(f"Permutation {run}, {fold},", study):
+                parts.append(
+                    self._fit_and_score(study, replace(fold, test=fold.test[study.labelled[fold.test]]), run, count)[1]
+                )
+        return self.task.statistic(Predictions.join(parts))[0]
+
+    def score_unseen(self, model: Any, rows: Ints) -> Predictions:
+        """Score samples of subjects that the final model has not seen."""
+        with self._working("Scoring the unlabelled samples", self.study):
+            return predict(
+                self.task, model, self.study, self.study.X(rows, named=True), Fold(-1, -1, rows[:0], rows), -1
+            )
+
+    @property
+    def positive(self) -> Any:
+        return self.study.classes[1] if len(self.study.classes) == 2 else None
+
+    def _seed(self, run: int, count: int) -> int:
+        return int(np.random.SeedSequence([self.seed, run, count]).generate_state(1)[0] >> 1)
+
+    def _fit(self, study: Study, rows: Ints, seed: int, *, named: bool) -> Any:
+        X, y = study.X(rows, named=named), study.outcome(rows)
+        return self.fitter.fit(X, y, lambda name: study.metadata(name, rows), seed)
+
+    def _fit_and_score(self, study: Study, fold: Fold, run: int, count: int) -> tuple[Any, Predictions]:
+        model = self._fit(study, fold.train, self._seed(run, count + 1), named=self.named)
+        return model, predict(self.task, model, study, study.X(fold.test, named=self.named), fold, count)
+
+    @contextlib.contextmanager
+    def _working(self, what: str, study: Study) -> Iterator[None]:
+        token = active_cache.set(self.cache)
+        try:
+            with sklearn.config_context(**self.config):
+                yield
+        except Warning:  # one that the user has turned into an error
+            raise
+        except Exception as error:
+            kind = next(
+                (kind for kind in (ValueError, TypeError, MemoryError) if isinstance(error, kind)), RuntimeError
+            )
+            msg = f"{what} failed in {_failed_step(error, self.fitter.model)}: {error}{_data_hint(error, study)}"
+            raise kind(msg) from error
+        finally:
+            active_cache.reset(token)
+
+
+def _can_be_named(step: Any) -> bool:
+    """Whether a step that was fitted on an array can be told its columns' names afterwards."""
+    return isinstance(step, Estimator) or len(list(parts(step))) == 1
+
+
+def stamp(model: Any, study: Study) -> None:
+    """Tell the final model what it was fitted on, so that it reads new samples by name and scores them alike."""
+    name_inputs(next(fitted_steps(model)), study.frame.columns)
+    if len(study.classes) == 2:
+        model.positive_ = study.classes[1]
+
+
+def _failed_step(error: BaseException, model: Any) -> str:
+    """The innermost estimator at work when the error was raised, and its name in its Pipeline."""
+    step, pipelines, trace = model, [], error.__traceback__
+    while trace is not None:
+        owner = trace.tb_frame.f_locals.get("self")
+        if isinstance(owner, Pipeline):
+            pipelines.append(owner)
+        elif hasattr(owner, "get_params"):
+            step = owner
+        trace = trace.tb_next
+    names = [name for pipeline in pipelines for name, part in pipeline.steps if type(part) is type(step)]
+    return f"step {names[-1]!r} ({type(step).__name__})" if names else type(step).__name__
+
+
+def _data_hint(error: Exception, study: Study) -> str:
+    """Where in the data the cause lies, for scikit-learn's errors that do not say."""
+    if "could not convert string" in str(error):
+        try:
+            for _, column in study.frame.select_dtypes("category").items():
+                refuse_text(column)
+        except ValueError as named:
+            return f"\n{named}"
+    for words, find in (("X contains NaN", np.isnan), ("X contains infinity", np.isinf)):
+        if words in str(error) and study.matrix is not None and (found := find(study.matrix)).any():
+            return f"\nThe first is {name_cell(study.frame, *np.argwhere(found)[0])}."
+    return ""

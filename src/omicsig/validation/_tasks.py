@@ -1,0 +1,204 @@
+"""What differs between kinds of outcome: how a model is read, and which figures are reported."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omicsig._core.arrays import Floats, Ints, Values
+from omicsig._core.scoring import fitted_steps, orient, response_method
+from omicsig._core.text import listed
+from omicsig.stats._auc import auc_estimate
+from omicsig.validation import _metrics as metrics
+from omicsig.validation._metrics import Figure
+from omicsig.validation._predictions import Predictions
+from omicsig.validation._study import Study
+
+
+class Task:
+    """A continuous outcome; the base of the others."""
+
+    headline = "r"  # the figure that permutations test
+    labels: tuple[Any, ...] = ()  # what `call` numbers
+
+    def truth(self, study: Study, rows: Ints) -> Floats:
+        return study.y[rows].reshape(len(rows), -1)
+
+    def respond(self, model: Any, X: Any) -> tuple[Floats, Ints]:
+        """The scores and calls of a fitted model."""
+        return np.asarray(model.predict(X), float).reshape(len(X), -1), np.zeros(len(X), np.int64)
+
+    def statistic(self, predictions: Predictions) -> tuple[float, bool]:
+        """The headline figure, and whether it had to pool the scores of different folds."""
+        return metrics.correlation(predictions, 0), metrics.folds_too_small(predictions)
+
+    def figures(self, predictions: Predictions, widening: float) -> dict[str, Figure]:
+        return {
+            "r": metrics.correlation_figure(predictions, 0, widening),
+            "rmse": metrics.rmse_figure(predictions, widening),
+        }
+
+    def by_subject(self, predictions: Predictions) -> Predictions:
+        """One entry for each subject in each fold."""
+        keys = (predictions.fold, predictions.subject)
+        return replace(
+            predictions.merged(*keys), truth=replace(predictions, score=predictions.truth).merged(*keys).score
+        )
+
+    def columns(self, predictions: Predictions) -> dict[str, Values]:
+        """What users see of the entries."""
+        return {"score": predictions.score[:, 0], "predicted": predictions.score[:, 0]}
+
+
+class Survival(Task):
+    headline = "concordance"
+
+    def statistic(self, predictions: Predictions) -> tuple[float, bool]:
+        return metrics.within_folds(lambda part: metrics.concordance_ranking(part)[0], predictions)
+
+    def figures(self, predictions: Predictions, widening: float) -> dict[str, Figure]:
+        with_event = len(np.unique(predictions.subject[predictions.truth[:, 1] > 0]))
+        return {"concordance": metrics.ranking_figure(metrics.concordance_ranking, predictions, with_event, widening)}
+
+    def by_subject(self, predictions: Predictions) -> Predictions:
+        longest_first = predictions[np.argsort(-predictions.truth[:, 0], kind="stable")]
+        return longest_first.merged(longest_first.fold, longest_first.subject)
+
+
+class Classes(Task):
+    """Two classes, as (negative, positive), or more."""
+
+    headline = "auc"
+
+    def __init__(self, labels: tuple[Any, ...]) -> None:
+        self.labels = labels
+        self._numbers = {label: number for number, label in enumerate(labels)}
+
+    def numbered(self, labels: Any) -> Ints:
+        """Each label's place among the classes; -1 for any other."""
+        return np.array([self._numbers.get(label, -1) for label in np.ravel(labels).tolist()], np.int64)
+
+    def truth(self, study: Study, rows: Ints) -> Floats:
+        return self.numbered(study.y[rows])[:, None].astype(float)
+
+    def respond(self, model: Any, X: Any) -> tuple[Floats, Ints]:
+        method, call, known = response_method(model), self.numbered(model.predict(X)), list(model.classes_)
+        if method == "predict":
+            return np.eye(len(known))[call][:, len(known) == 2 :], call
+        response = np.asarray(getattr(model, method)(X), float)
+        if len(known) == 2:
+            return orient(response, method, known, self.labels[1])[:, None], call
+        return response.reshape(len(X), -1)[:, [known.index(label) for label in self.labels]], call
+
+    def statistic(self, predictions: Predictions) -> tuple[float, bool]:
+        return metrics.within_folds(metrics.auc, predictions)
+
+    def figures(self, predictions: Predictions, widening: float) -> dict[str, Figure]:
+        truth, n_classes = predictions.truth[:, 0].astype(np.int64), len(self.labels)
+
+        def subjects(chosen: Any) -> float:
+            """The number of subjects behind some entries: in a repeat, on average, if that is fewer."""
+            return min(len(np.unique(predictions.subject[chosen])), np.sum(chosen) * once)
+
+        once = len(np.unique(predictions.row)) / len(predictions)
+        sizes = [subjects(truth == number) for number in range(n_classes)]
+        precision, _ = metrics.within_folds(metrics.mean_precision, predictions)
+        figures = {
+            "auc": metrics.ranking_figure(metrics.auc_ranking, predictions, round(min(sizes)), widening),
+            "average_precision": metrics.share_figure(
+                precision, 0, sizes[1] if n_classes == 2 else min(sizes), widening
+            ),
+        }
+        counted_on = {"accuracy": subjects(truth >= 0)}
+        if n_classes == 2:
+            counted_on |= {"specificity": sizes[0], "sensitivity": sizes[1]}
+            counted_on |= {"npv": subjects(predictions.call == 0), "ppv": subjects(predictions.call == 1)}
+            if widening == 1 and min(sizes):
+                held_out = auc_estimate(truth == 1, predictions.score[:, 0], predictions.subject)
+                figures["auc"] = held_out.estimate, held_out.low, held_out.high
+        summed = metrics.summed_figures(
+            metrics.confusion_statistics,
+            lambda part: np.eye(n_classes**2)[part.truth[:, 0].astype(np.int64) * n_classes + part.call],
+            predictions,
+        )
+        for name, (estimate, variance) in summed.items():
+            if name == "mcc":  # runs from -1 to 1
+                _, low, high = metrics.share_figure((estimate + 1) / 2, variance / 4, min(sizes), widening)
+                figures[name] = (estimate, 2 * low - 1, 2 * high - 1) if min(sizes) else metrics.NO_FIGURE
+            else:
+                variance = 0 if widening == 1 and name in counted_on else variance
+                figures[name] = metrics.share_figure(estimate, variance, counted_on.get(name, min(sizes)), widening)
+        return figures
+
+    def by_subject(self, predictions: Predictions) -> Predictions:
+        return predictions.merged(predictions.fold, predictions.subject, predictions.truth[:, 0])
+
+    def columns(self, predictions: Predictions) -> dict[str, Values]:
+        score, predicted = predictions.score, pd.Series(self.labels).to_numpy()[predictions.call]
+        if score.shape[1] == 1:
+            return {"score": score[:, 0], "predicted": predicted}
+        each = {f"score_{label}": column for label, column in zip(self.labels, score.T, strict=True)}
+        return {"score": score[np.arange(len(score)), predictions.call], "predicted": predicted, **each}
+
+
+class Zones(Classes):
+    """A score cut into a low, a middle and a high zone. The truth's second column is the reference score."""
+
+    headline = "r"
+
+    def truth(self, study: Study, rows: Ints) -> Floats:
+        zone = self.numbered(study.y[rows])
+        reference = study.samples[study.outcome_columns[0]].to_numpy(float)[rows] if study.outcome_columns else zone
+        return np.column_stack([zone, reference]).astype(float)
+
+    def respond(self, model: Any, X: Any) -> tuple[Floats, Ints]:
+        return np.asarray(model.score_samples(X), float)[:, None], self.numbered(model.predict(X))
+
+    def statistic(self, predictions: Predictions) -> tuple[float, bool]:
+        return metrics.correlation(predictions, 1), metrics.folds_too_small(predictions)
+
+    def figures(self, predictions: Predictions, widening: float) -> dict[str, Figure]:
+        def outcomes(part: Predictions) -> Floats:
+            distance = np.abs(part.truth[:, 0] - part.call)
+            return np.column_stack([distance == 0, distance == 2, distance == 1, part.call == 1, np.ones(len(part))])
+
+        names = ("accuracy", "major_errors", "minor_errors", "unclassified")
+        shares = metrics.summed_figures(
+            lambda sums: dict(zip(names, sums.T[:4] / sums[:, 4], strict=True)), outcomes, predictions
+        )
+        subjects = len(np.unique(predictions.subject))
+        return {"r": metrics.correlation_figure(predictions, 1, widening)} | {
+            name: metrics.share_figure(estimate, variance, subjects, widening)
+            for name, (estimate, variance) in shares.items()
+        }
+
+
+def choose_task(model: Any, study: Study) -> Task:
+    """The task of a fitted model on this study; raises if they do not go together."""
+    last = list(fitted_steps(model))[-1]
+    if not study.classes:
+        if hasattr(model, "classes_"):
+            raise needs_classes(last)
+        return Survival() if study.y.ndim == 2 else Task()
+    if not hasattr(model, "classes_"):
+        msg = f"The target holds the classes {listed(study.classes)}, but {type(last).__name__} is not a classifier."
+        raise ValueError(msg)
+    return (
+        Zones(tuple(last.labels_))
+        if hasattr(last, "thresholds_") and hasattr(last, "labels_")
+        else Classes(study.classes)
+    )
+
+
+def needs_classes(model: Any) -> ValueError:
+    return ValueError(
+        f"{type(model).__name__} is a classifier, but the outcome is not classes. If the target's numbers stand for "
+        "classes, give the Dataset a positive= label, or make the column text or categorical."
+    )
+
+
+def metrics_table(task: Task, predictions: Predictions, widening: float) -> pd.DataFrame:
+    with np.errstate(invalid="ignore", divide="ignore"):  # a figure with no denominator is NaN
+        figures = task.figures(predictions, widening)
+    return pd.DataFrame.from_dict(figures, "index", float, ["estimate", "low", "high"]).rename_axis("metric")

@@ -1,0 +1,52 @@
+"""Remembering whom a model was trained on, so that it is not validated on them."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from omicsig._core.cache import fingerprint
+from omicsig._core.text import counted, listed
+from omicsig.validation._study import Study
+
+
+@dataclass(frozen=True)
+class TrainingRecord:
+    """Kept on the fitted model only. A saved `Signature` holds no ids."""
+
+    subjects: frozenset[Any]
+    columns: pd.Index  # a spread of the features, enough to know a sample again
+    samples: frozenset[tuple[Any, bytes]]
+
+    @classmethod
+    def of(cls, study: Study) -> Self:
+        columns = study.frame.columns[:: max(1, study.frame.shape[1] // 200)]
+        marks = _marks(study, columns)
+        return cls(
+            frozenset(study.groups[study.trainable].tolist()),
+            columns,
+            frozenset(marks[row] for row in np.flatnonzero(study.trainable)),
+        )
+
+    def shared_subjects(self, study: Study) -> list[Any]:
+        """The ids that a cohort has in common with the training data. Raises if its samples are the same."""
+        if self.columns.isin(study.frame.columns).all():
+            seen = [mark in self.samples for mark in _marks(study, self.columns)]
+            if len(same := study.frame.index[study.labelled & seen]):
+                msg = (
+                    f"The model was trained on {counted(len(same), 'sample')} of this cohort: {listed(same)}. Their "
+                    "scores would flatter it. Leave their subjects out, or use evaluate to cross-validate."
+                )
+                raise ValueError(msg)
+        return [subject for subject in pd.unique(study.groups[study.labelled]).tolist() if subject in self.subjects]
+
+
+def _marks(study: Study, columns: pd.Index) -> list[tuple[Any, bytes]]:
+    """What identifies each sample: its values, and its id too unless they are too varied to recur by chance."""
+    rows = study.frame[columns].select_dtypes("number").to_numpy(float)
+    varied = (np.diff(np.sort(rows), axis=1) > 0).sum(axis=1) >= 20
+    return [
+        (None if alone else name, fingerprint(row))
+        for name, row, alone in zip(study.frame.index, rows, varied, strict=True)
+    ]
