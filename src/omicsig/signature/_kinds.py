@@ -12,6 +12,7 @@ OPERATION_MODULES = (
     "omicsig._core.trees",
     "omicsig.preprocessing._detection",
     "omicsig.preprocessing._count_operations",
+    "omicsig.spectra._operations",
 )
 
 

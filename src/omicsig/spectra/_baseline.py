@@ -1,0 +1,130 @@
+"""Baselines: the slowly falling background that the matrix adds."""
+
+import numpy as np
+from scipy import ndimage
+
+from omicsig._core.arrays import Floats
+from omicsig._core.text import require_choice
+from omicsig.spectra._kernels import filters, smoothers
+from omicsig.spectra._spectrum import (
+    OneOrMany,
+    Spectrum,
+    each,
+    frozen,
+    require_between,
+    require_count,
+    require_profile,
+)
+
+BASELINES = ("snip", "snip_increasing", "tophat", "convex_hull", "median", "loess", "minima")
+INTERVALS = 200  # of log m/z, in PROcess's baseline
+
+
+def estimate_baseline(
+    spectra: OneOrMany, method: str = "snip", *, half_window: int | None = None, span: float = 0.1
+) -> OneOrMany:
+    """The baseline that `remove_baseline` subtracts, as a spectrum on the same axis.
+
+    Parameters
+    ----------
+    spectra : Spectrum or list of Spectrum
+    method : str, default="snip"
+        - "snip": lower each point to the mean of the two points k away, for k from `half_window` down to 1.
+        - "snip_increasing": the same, for k from 1 up.
+        - "tophat": the running maximum of the running minimum.
+        - "convex_hull": a string pulled tight under the spectrum. It suits only a baseline with no hump.
+        - "median": the running median, with shorter windows at the ends as in R's `runmed`.
+        - "minima": the minimum in each of 200 intervals of log m/z.
+        - "loess": those minima smoothed by loess, which is PROcess's baseline.
+    half_window : int, optional
+        Points on each side: by default 25 for SNIP, where it is also the number of iterations, and 100 for
+        "tophat" and "median". Anything wider than the window is taken for baseline.
+    span : float, default=0.1
+        For "loess", the share of the points in each local fit.
+
+    Examples
+    --------
+    >>> estimate_baseline(Spectrum(range(5), [5, 4, 9, 2, 1]), half_window=1).intensity.tolist()
+    [5.0, 4.0, 3.0, 2.0, 1.0]
+    """
+    return each(spectra, lambda spectrum: spectrum._with(_baseline(spectrum, method, half_window, span)))
+
+
+def remove_baseline(
+    spectra: OneOrMany, method: str = "snip", *, half_window: int | None = None, span: float = 0.1
+) -> OneOrMany:
+    """Subtract the baseline. "median" and "loess" can leave negative intensities.
+
+    The parameters are those of `estimate_baseline`.
+
+    Examples
+    --------
+    >>> remove_baseline(Spectrum(range(5), [5, 4, 9, 2, 1]), half_window=1).intensity.tolist()
+    [0.0, 0.0, 6.0, 0.0, 0.0]
+    """
+
+    def step(spectrum: Spectrum) -> Spectrum:
+        baseline = _baseline(spectrum, method, half_window, span)
+        return spectrum._with(np.subtract(spectrum.intensity, baseline, out=baseline))
+
+    return each(spectra, step)
+
+
+def _baseline(spectrum: Spectrum, method: str, half_window: int | None, span: float) -> Floats:
+    require_choice("method", method, BASELINES)
+    half = (25 if method.startswith("snip") else 100) if half_window is None else half_window
+    require_count("half_window", half)
+    require_profile(spectrum, "a baseline", 2 * half + 1 if method in ("tophat", "median") else 3)
+    x, y = spectrum.mz, spectrum.intensity
+    match method:
+        case "snip" | "snip_increasing":
+            widths = np.arange(1, min(half, (len(y) - 1) // 2) + 1)
+            buffers = y.copy(), np.empty(len(y))
+            filters.snip(*buffers, widths[::-1].copy() if method == "snip" else widths)
+            return buffers[len(widths) % 2]
+        case "tophat":
+            return ndimage.grey_opening(y, size=2 * half + 1, mode="nearest")
+        case "convex_hull":
+            corners = np.empty(len(y), dtype=np.int64)
+            corners = corners[: filters.lower_hull(x, y, corners)]
+            return np.interp(x, x[corners], y[corners])
+        case "median":
+            return _running_median(y, half)
+        case "minima":
+            return _interval_minima(x, y)
+        case _:
+            return _loess(x, _interval_minima(x, y), span)
+
+
+def _running_median(y: Floats, half: int) -> Floats:
+    rough = ndimage.median_filter(y, size=2 * half + 1, mode="nearest")
+    rough[:half], rough[-half:] = y[:half], y[-half:]
+    out, medians = rough.copy(), np.empty(half)
+    for source, target in (rough, out), (rough[::-1], out[::-1]):
+        filters.growing_medians(source[: 2 * half].copy(), np.empty(2 * half), medians)
+        target[:half] = medians
+    for end in out, out[::-1]:
+        end[0] = sorted([end[0], end[1], 3 * end[1] - 2 * end[2]])[1]  # Tukey's end-point rule
+    return out
+
+
+def _interval_minima(x: Floats, y: Floats) -> Floats:
+    scale = np.log10(x + abs(x[0]) + 0.5)
+    starts = scale.searchsorted(np.linspace(scale[0], scale[-1], INTERVALS + 1)[1:-1], "right")
+    starts = np.unique(np.append(0, starts[starts < len(x)]))
+    return np.repeat(np.minimum.reduceat(y, starts), np.diff(starts, append=len(y)))
+
+
+def _loess(x: Floats, y: Floats, span: float) -> Floats:
+    """Local linear loess. As in R, it is fitted only at the cuts that halve the points into small cells."""
+    require_between("span", span, 0.001, 1, "a share of the points")
+    n = len(x)
+    edges = np.array([0, n])
+    while (wide := np.diff(edges) > max(int(n * span * 0.2), 1)).any():
+        edges = np.union1d(edges, (edges[:-1] + edges[1:] + 1)[wide] // 2)
+    cuts, margin = edges[1:-1], 0.005 * (x[-1] - x[0])
+    knots = np.unique([x[0] - margin, *x[cuts - 1], x[-1] + margin])
+    size, out = min(max(int(n * span + 1e-5), 4), n), np.zeros(n)
+    if len(knots) > 1:
+        smoothers.loess(x, frozen(y), np.ones(size), size, knots, np.empty((len(knots), 2)), out)
+    return out
