@@ -7,8 +7,8 @@ from omicsig._core.arrays import Floats, Ints, Mask
 from omicsig.differential._design import Design
 from omicsig.differential._linear import LinearModel
 from omicsig.differential._ranks import rank_sums
-from omicsig.differential._table import higher_class, result_table
 from omicsig.differential._statistics import Findings
+from omicsig.differential._table import higher_class, result_table
 
 _LARGEST_LOG = 100
 

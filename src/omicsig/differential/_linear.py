@@ -47,17 +47,18 @@ class LinearModel:
         self.adjusts = nuisance.shape[1] > (not self.differences)
         self.clustered = not self.differences and design.layout != "independent"
         self._null, self._full = Projection(nuisance), Projection(np.hstack([nuisance, self.contrast]))
-        self._require_estimable()
+        self._subject_adder = _adder(self.cell_subject) if self.clustered else None
+        self._free_contrast, df = self._null.residuals(self.contrast)
+        self._require_estimable(self._free_contrast, df[0] - absorbed)
 
-    def _require_estimable(self) -> None:
-        residuals, df = self._null.residuals(self.contrast)
+    def _require_estimable(self, residuals: Floats, df: float) -> None:
         if np.linalg.eigvalsh(residuals.T @ residuals)[0] <= DEPENDENT * len(residuals):
             msg = (
                 f"The classes {listed(self.design.classes)} coincide with the batches, covariates or times, so their "
                 "effects cannot be told apart. The study needs samples of each class under the same conditions."
             )
             raise ValueError(msg)
-        if df[0] - self._absorbed <= self.contrast.shape[1]:
+        if df <= self.contrast.shape[1]:
             msg = f"{len(self.design.holds)} subjects are too few to adjust for so many batches and covariates."
             raise ValueError(msg)
 
@@ -84,10 +85,19 @@ class LinearModel:
             df = np.maximum(df, 0)
             return Estimate(effect, information, np.where(df > 0, squares / df, np.nan), df)
 
+    def adjusted(self, rows: Floats) -> tuple[Floats, Floats, Ints]:
+        """What batches and covariates leave of the class and of each column (0 if NaN), and its degrees of freedom."""
+        x = self._free_contrast
+        if (missing := np.isnan(rows)).any():
+            x, _ = self._null.residuals(np.where(missing, np.nan, self.contrast))
+        return x, *self._null.residuals(rows)
+
+    def by_subject(self, rows: Floats) -> Floats:
+        """The sum of each subject's rows."""
+        return rows if self._subject_adder is None else self._subject_adder @ rows
+
     def _fit_one(self, Y: Floats) -> Floats:
-        residuals, df = self._null.residuals(Y)
-        missing = np.isnan(Y)
-        x, _ = self._null.residuals(np.where(missing, np.nan, self.contrast) if missing.any() else self.contrast)
+        x, residuals, df = self.adjusted(Y)
         information = np.broadcast_to(_column_dot(x, x), df.shape)
         estimable = information > DEPENDENT * len(Y)
         effect = np.where(estimable, _column_dot(x, residuals) / information, np.nan)
@@ -96,11 +106,10 @@ class LinearModel:
         if not self.clustered:
             return np.array([effect, information, _column_dot(residuals, residuals), df])
         # Subjects have several cells: their totals give the variance, and their weights its degrees of freedom.
-        add = _adder(self.cell_subject)
-        weight = add @ x**2 / information
-        totals = add @ (x * residuals)
-        fitted = (~missing).sum(axis=0) - df
-        subjects_left = np.maximum((add @ ~missing > 0).sum(axis=0) - fitted + 1, 0)
+        present = ~np.isnan(Y)
+        weight, totals = self.by_subject(x**2) / information, self.by_subject(x * residuals)
+        fitted = present.sum(axis=0) - df
+        subjects_left = np.count_nonzero(self.by_subject(present), axis=0) - fitted + 1
         variance = (totals**2 / (1 - weight)).sum(axis=0) / information * (df + fitted - 1) / df
         df = np.minimum(1 / (weight**2).sum(axis=0), subjects_left) - 1
         return np.array([effect, information, variance * df, np.nan_to_num(df)])

@@ -11,7 +11,7 @@ def variance_prior(variance: Floats, df: Floats, caution: float = 0.0) -> tuple[
     """The scale and degrees of freedom of the variances' prior, from the moments of their logs.
 
     Variances that are NaN, or have no degrees of freedom, are left out. Few features may have alike variances
-    by chance; `caution` raises their spread by that many standard errors, which weakens the prior.
+    by chance; `caution` over the number of features is added as a share to their spread, which weakens the prior.
     """
     known = np.isfinite(variance) & (df > 0)
     if known.sum() < 3:
@@ -19,7 +19,7 @@ def variance_prior(variance: Floats, df: Floats, caution: float = 0.0) -> tuple[
     variance = np.maximum(variance[known], 1e-5 * (np.median(variance[known]) or 1.0))  # a zero has no log
     halves, which, counts = np.unique(df[known] / 2, return_inverse=True, return_counts=True)
     logs = np.log(variance) - (digamma(halves) - np.log(halves))[which]
-    spread = logs.var(ddof=1) * (1 + caution * np.sqrt(2 / (len(logs) - 1)))
+    spread = logs.var(ddof=1) * (1 + caution / len(logs))
     excess = spread - np.average(zeta(2, halves), weights=counts)  # zeta(2, x) is the trigamma function
     if excess <= 1e-7:
         return float(variance.mean()), np.inf

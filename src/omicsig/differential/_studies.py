@@ -55,8 +55,8 @@ def rank_sum(data: Dataset | pd.DataFrame, *, log_base: float | None = 2) -> pd.
     --------
     >>> X = pd.DataFrame({"CRP": [1.0, 2, 3, 4, 5, 90]})
     >>> data = Dataset(X, pd.DataFrame({"ill": [0, 0, 0, 1, 1, 1]}), target="ill")
-    >>> rank_sum(data, log_base=None)[["higher_in", "fold_change", "auc", "p_value"]].round(2).loc["CRP"].tolist()
-    [1, 16.5, 1.0, 0.1]
+    >>> rank_sum(data, log_base=None)[["fold_change", "auc", "p_value"]].round(2).loc["CRP"].to_dict()
+    {'fold_change': 16.5, 'auc': 1.0, 'p_value': 0.1}
     """
     return _table(rank_test, data, log_base)
 

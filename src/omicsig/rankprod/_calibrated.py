@@ -1,0 +1,75 @@
+"""The calibrated test: a moderated t-test on scores whose class totals give the rank products."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from omicsig._core.arrays import Floats
+from omicsig.differential._design import Design
+from omicsig.differential._linear import Estimate, LinearModel
+from omicsig.differential._statistics import Findings, each_against_rest, moderated, t_test
+from omicsig.rankprod._pairing import Window, label_free_pairs, sample_ids
+from omicsig.rankprod._ranking import Statistic, sample_scores
+
+ScoreTest = Callable[[LinearModel, Floats], Findings]
+
+FEWEST_FEATURES = 20  # below this, ranks among features say little
+_CAUTION = 12  # set by simulation, for tables of a few dozen features; it changes next to nothing in large ones
+
+
+def centred_estimate(model: LinearModel, scores: Floats) -> tuple[Estimate, float]:
+    """The moderated effects less that of an unchanged feature, and that effect.
+
+    Ranks are relative: when many features rise, all others seem to fall. So the centre is a robust mean.
+    """
+    estimate = moderated(model.estimate(scores), _CAUTION)
+    known = np.isfinite(estimate.effect) & (estimate.variance > 0)
+    effect, precision = estimate.effect[known], estimate.information[known] / estimate.variance[known]
+    if not known.any():
+        return estimate, 0.0
+    centre = float(np.median(effect))
+    for _ in range(20):
+        weights = np.maximum(0, 1 - (effect - centre) ** 2 * precision / 16) ** 2 * precision
+        if weights.any():
+            centre = weights @ effect / weights.sum()
+    # In a small table the centre is uncertain, and an extreme feature pushes it away by 1 / p of its own effect.
+    variance = (estimate.variance + estimate.information / precision.sum()) * (1 + 1 / len(effect)) ** 2
+    return replace(estimate, effect=estimate.effect - centre, variance=variance), centre
+
+
+def moderated_score_test(model: LinearModel, scores: Floats) -> Findings:
+    return t_test(centred_estimate(model, scores)[0])
+
+
+def rank_score_test(
+    X: Floats,
+    design: Design,
+    window: Window | None = None,
+    statistic: Statistic = "product",
+    test: ScoreTest = moderated_score_test,
+) -> Findings:
+    """Score the samples without their labels, and apply `test`. The `effect` found is on the scale of scores."""
+    if window is None and design.layout in ("paired", "one class"):
+        model = LinearModel(design)
+        return test(model, _mirror_scores(model.rows(X), statistic))
+    ids = sample_ids(X)
+    pairs = label_free_pairs(ids, design.batch, window)
+
+    def two_classes(scores: Floats, design: Design) -> Findings:
+        if window is None:
+            model = LinearModel(design)
+        else:
+            model = LinearModel(window.adjust(design), pairs.centre, pairs.absorbed(design))
+        return test(model, model.rows(scores))
+
+    scores = sample_scores(X, ids, pairs, statistic)
+    return two_classes(scores, design) if len(design.classes) == 2 else each_against_rest(two_classes, scores, design)
+
+
+def _mirror_scores(ratios: Floats, statistic: Statistic) -> Floats:
+    """Scores of log ratios among themselves and their negatives, which without an effect are just as likely."""
+    both = np.vstack([ratios, -ratios])
+    ids = sample_ids(both)
+    scores = sample_scores(both, ids, label_free_pairs(ids, np.zeros(len(both), dtype=np.int64), None), statistic)
+    return (scores[: len(ratios)] - scores[len(ratios) :]) / 2

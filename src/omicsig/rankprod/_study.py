@@ -1,0 +1,158 @@
+"""Rank products of a study, as a table."""
+
+from functools import partial
+from numbers import Integral
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from omicsig._core.arrays import Floats, Ints
+from omicsig._core.estimator import generator
+from omicsig._core.text import counted, listed, require_choice
+from omicsig._core.warnings import warn
+from omicsig.dataset import Dataset
+from omicsig.differential._describe import describe
+from omicsig.differential._design import Design, as_study, read_study
+from omicsig.differential._linear import LinearModel
+from omicsig.differential._statistics import Findings, constant_features
+from omicsig.rankprod._calibrated import FEWEST_FEATURES, moderated_score_test, rank_score_test
+from omicsig.rankprod._classical import product_p_value, sum_p_value
+from omicsig.rankprod._pairing import Pairs, Width, Window, label_free_pairs, pair_up, read_window, sample_ids
+from omicsig.rankprod._permutation import permutation_test
+from omicsig.rankprod._ranking import Statistic, mean_ranks
+
+
+def rank_product(
+    data: Dataset | pd.DataFrame,
+    method: Literal["calibrated", "classical", "permutation"] = "calibrated",
+    *,
+    statistic: Statistic = "product",
+    window: Width = "auto",
+    permutations: int = 1000,
+    log_base: float | None = 2,
+    random_state: int | np.random.Generator | None = 0,
+) -> pd.DataFrame:
+    """Find the features that rank high, or low, whenever samples of the two classes are compared.
+
+    The features are ranked by their difference in each pair of samples (Breitling et al. 2004), so a sample's
+    overall level does not matter. The roles of `data` give the design. Samples are paired within each `batch`;
+    each `subject` counts once; `covariates` are adjusted for; if every subject has both classes, the design is
+    paired. Missing values are left out pair by pair. The test assumes that most features are unchanged.
+
+    Parameters
+    ----------
+    data : Dataset or DataFrame
+        Log values. Unlabelled and auxiliary samples are not used. Without a target, each row holds the log ratios
+        of one comparison. With more than two classes, each is tested against the rest.
+    method : {"calibrated", "classical", "permutation"}, default="calibrated"
+        How p-values are found. "calibrated" allows for each feature's own noise. "classical" is RankProd's, which
+        calls noisy features whatever the labels: use it only to compare with that package. "permutation"
+        relabels subjects, and has no power with fewer than about six in a class.
+    statistic : {"product", "sum"}, default="product"
+        The geometric or the arithmetic mean of the ranks. The product gives extreme ranks more weight.
+    window : float, "auto" or None, default="auto"
+        Pair only samples whose `data.times` are at most this far apart, so that drift with time is not taken for
+        a difference. "auto" is 365 if the study has times and is not paired; times from dates are in days.
+    permutations : int, default=1000
+        Relabellings for `method="permutation"`.
+    log_base : float or None, default=2
+        The base of the logs, for `fold_change` alone.
+    random_state : int or Generator, default=0
+        For `method="permutation"`.
+
+    Returns
+    -------
+    DataFrame
+        A row per feature, in the order of `data`: `higher_in` (a class), `effect` (the adjusted difference of the
+        means, positive class minus negative), `fold_change`, `auc`, `rank_up` and `rank_down` (the rank products,
+        near 1 for the feature most raised, or most lowered, in the positive class), `statistic`, `p_value`
+        (two-sided) and `q_value`. "classical" adds each direction's `p_up`, `p_down`, `pfp_up` and `pfp_down`.
+        A constant feature takes no rank, and has p = 1.
+
+    Examples
+    --------
+    >>> from omicsig.datasets import simulate_transplant_cohort
+    >>> data = simulate_transplant_cohort(40, 100)
+    >>> called = rank_product(data).query("q_value <= 0.01")
+    >>> data.features.loc[called.index, "kind"].unique().tolist()
+    ['marker']
+    """
+    require_choice("method", method, ("calibrated", "classical", "permutation"))
+    require_choice("statistic", statistic, ("product", "sum"))
+    if not isinstance(permutations, Integral) or permutations < 1:
+        msg = f"permutations must be a whole number, 1 or more; got {permutations!r}."
+        raise ValueError(msg)
+    data = as_study(data)
+    X, design = read_study(data)
+    pairing = read_window(window, data.times, design)
+    constant = constant_features(X, design)
+    varying = X.compress(~constant, axis=1) if constant.any() else X
+    _check_study(varying.shape[1], design, method)
+    if varying.shape[1] < 2:
+        columns = {name: np.full(varying.shape[1], np.nan) for name in ("rank_up", "rank_down", "statistic", "p_value")}
+    elif method == "classical":
+        columns = _classical(varying, design, pairing, statistic)
+    else:
+        permuted = partial(permutation_test, permutations=permutations, rng=generator(random_state))
+        test = permuted if method == "permutation" else moderated_score_test
+        found = rank_score_test(varying, design, pairing, statistic, test)
+        columns = {"statistic": found.statistic, "p_value": found.p_value}
+        if len(design.classes) <= 2:
+            up, down, _ = mean_ranks(*_comparisons(varying, design, pairing, all_pairs=False), statistic)
+            columns |= {"rank_up": up, "rank_down": down}
+    full = {name: np.full(len(constant), np.nan) for name in columns}
+    for name, values in columns.items():
+        full[name][~constant] = values
+    findings = Findings(full.pop("statistic"), full.pop("p_value"))
+    adjusted = design if pairing is None else pairing.adjust(design)
+    return describe(X, adjusted, findings, constant, data.X.columns, log_base, **full)
+
+
+def _check_study(n_varying: int, design: Design, method: str) -> None:
+    if method != "classical" and 0 < n_varying < FEWEST_FEATURES:
+        warn(
+            f"A rank product compares features with each other, and this table has {counted(n_varying, 'feature')} "
+            f"that vary. Below {FEWEST_FEATURES}, use omicsig.differential.moderated_t or rank_sum."
+        )
+    if method == "classical" and len(design.classes) > 2:
+        msg = f"The classical test takes two classes. Choose from {listed(design.classes)} by positive= and negative=."
+        raise ValueError(msg)
+    if method == "classical" and design.covariates.size:
+        warn("The classical p-values are not adjusted for the covariates. The default method's are.")
+
+
+def _comparisons(X: Floats, design: Design, window: Window | None, *, all_pairs: bool) -> tuple[Floats, Pairs]:
+    """Rows, and the pairs of them whose differences are ranked: positive class less negative."""
+    if window is None and design.layout in ("paired", "one class"):
+        ratios = LinearModel(design).rows(X)
+        k = len(ratios)
+        return np.vstack([ratios, np.zeros(X.shape[1])]), Pairs(np.arange(k), np.full(k, k), k + 1)
+    if all_pairs:
+        return X, pair_up(design.codes == 1, design.codes == 0, design.batch, window)
+    pairs = label_free_pairs(sample_ids(X), design.batch, window)
+    between = pairs[design.codes[pairs.first] != design.codes[pairs.second]]
+    return X, between.turned(design.codes[between.first] == 0)
+
+
+def _classical(X: Floats, design: Design, window: Window | None, statistic: Statistic) -> dict[str, Floats]:
+    rows, pairs = _comparisons(X, design, window, all_pairs=True)
+    up, down, counts = mean_ranks(rows, pairs, statistic)
+    k = counts if rows is not X else _disjoint_pairs(X, design, pairs)
+    n_ranked = max(2, round(counts.sum() / max(len(pairs), 1)))
+    p_value = product_p_value if statistic == "product" else sum_p_value
+    ranks, p = np.array([up, down]), np.full((2, len(up)), np.nan)
+    for count in np.unique(k[k > 0]):
+        p[:, k == count] = p_value(ranks[:, k == count], int(count), n_ranked)
+    pfp = p * np.count_nonzero(counts) / rankdata(p, "ordinal", axis=1, nan_policy="omit")
+    named = dict(zip(["rank_up", "rank_down", "p_up", "p_down", "pfp_up", "pfp_down"], [*ranks, *p, *pfp], strict=True))
+    return named | {"statistic": np.log(down / up), "p_value": np.minimum(2 * p.min(axis=0), 1)}
+
+
+def _disjoint_pairs(X: Floats, design: Design, pairs: Pairs) -> Ints:
+    """How many independent comparisons each feature has: in each batch, the subjects of the smaller class."""
+    present = pd.DataFrame(~np.isnan(X) & (pairs.sizes > 1)[:, None])
+    subjects = present.groupby([design.batch, design.codes, design.subject]).any().groupby(level=[0, 1]).sum()
+    by_batch = subjects.groupby(level=0)
+    return by_batch.min()[by_batch.size() == 2].sum().to_numpy()
