@@ -1,6 +1,7 @@
 """Harrell's concordance between a risk score and censored times."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from omicsig._core.arrays import Floats, Ints
@@ -11,7 +12,7 @@ _ROUNDING = float(np.sqrt(np.finfo(float).eps))
 
 def distinct_times(duration: Floats) -> tuple[Floats, Ints]:
     """The sorted distinct times, and each sample's place among them. Times equal but for rounding are one."""
-    times, place = np.unique(duration, return_inverse=True)
+    place, times = pd.factorize(duration, sort=True)  # hashing beats sorting when times are whole days
     is_new = np.ones(len(times), dtype=bool)
     if len(times):
         is_new[1:] = np.diff(times) > _ROUNDING * np.abs(times).mean()

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from omicsig._core.arrays import Floats, Ints, Mask
 from omicsig.stats._concordance import distinct_times
 from omicsig.stats._ranks import share_below
-from omicsig.survival._follow_up import Table, as_numbers, read_follow_up
+from omicsig.survival._follow_up import FollowUp, Table, as_numbers, read_follow_up
 from omicsig.survival._inference import normal_quantile
 from omicsig.survival._kaplan_meier import survival_before
 
@@ -58,7 +58,10 @@ def time_dependent_auc(
     rows = read_follow_up(
         data, [score], duration=duration, event=event, subject=subject, cap=None, drop_missing=drop_missing
     )
-    times, scores = read_times(horizons, "horizons"), as_numbers(rows.columns[0])
+    return auc_by_horizon(rows, as_numbers(rows.columns[0]), read_times(horizons, "horizons"), z)
+
+
+def auc_by_horizon(rows: FollowUp, scores: Floats, times: Floats, z: float) -> pd.DataFrame:
     # An event precedes a censoring at the same time.
     stage = 2.0 * distinct_times(rows.duration)[1] + 1 - rows.event
     weights = 1 / survival_before(stage, 1 - rows.event)
@@ -66,7 +69,7 @@ def time_dependent_auc(
     for horizon in times:
         case = (rows.duration <= horizon) & (rows.event == 1)
         control = (rows.duration >= horizon) & ~case
-        results.append([*_auc(scores, case, control, weights, rows.subject, z), case.sum(), control.sum()])
+        results.append([*auc_with_limits(scores, case, control, weights, rows.subject, z), case.sum(), control.sum()])
     names = ["estimate", "low", "high", "n_cases", "n_controls"]
     return pd.DataFrame(results, pd.Index(times, name="horizon"), names)
 
@@ -79,7 +82,7 @@ def read_times(values: ArrayLike, name: str) -> Floats:
     return times.astype(float)
 
 
-def _auc(score: Floats, case: Mask, control: Mask, weights: Floats, subject: Ints, z: float) -> list[float]:
+def auc_with_limits(score: Floats, case: Mask, control: Mask, weights: Floats, subject: Ints, z: float) -> list[float]:
     if not case.any() or not control.any():
         return [np.nan] * 3
     weights = weights[case] / weights[case].sum()

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from omicsig._core.estimator import SurvivalModel
 from omicsig._core.operations import Linear, Operation
 from omicsig._core.outcomes import read_survival
 from omicsig._core.subjects import encode_groups
 from omicsig._core.text import counted, listed
 from omicsig._core.warnings import warn
 from omicsig.differential._selection import SignificanceSelector
+from omicsig.stats._survival_model import SurvivalModel
 from omicsig.survival._cox import warn_separation
 from omicsig.survival._follow_up import FollowUp, as_list
 from omicsig.survival._likelihood import Likelihood, maximise, standardised

@@ -187,7 +187,12 @@ def read_follow_up(
 class Summarised:
     """A result that prints its `_summary`."""
 
+    notes: list[str]
     _summary: Summary
+
+    def _add_note(self, note: str) -> None:
+        self.notes.append(note)
+        self._summary.add("note", note)
 
     def __repr__(self) -> str:
         return self._summary.text()

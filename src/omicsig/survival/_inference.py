@@ -22,9 +22,11 @@ def by_subject(values: Floats, subject: Ints) -> Floats:
 
 def chi_square(estimate: Floats, covariance: Floats) -> float:
     """The quadratic form that tests `estimate` against zero; NaN if the covariance is singular."""
-    if not np.isfinite(covariance).all() or np.linalg.matrix_rank(covariance, hermitian=True) < len(estimate):
+    spread = np.diag(covariance)
+    if not len(spread) or not np.isfinite(covariance).all() or spread.min() <= 1e-12 * spread.max():
         return np.nan
-    return float(estimate @ np.linalg.solve(covariance, estimate))
+    values, vectors = np.linalg.eigh(covariance / np.sqrt(np.outer(spread, spread)))
+    return float(((estimate / np.sqrt(spread)) @ vectors) ** 2 @ (1 / values)) if values[0] > 1e-12 else np.nan
 
 
 def robust_score(totals: Floats) -> float:

@@ -134,23 +134,22 @@ def _curve(times: Floats, place: Ints, event: Floats, subject: Ints, clustered: 
     present = np.flatnonzero(leaving)
     n_event = np.bincount(place, event)[present].astype(np.int64)
     n_risk = np.cumsum(leaving[present][::-1])[::-1]
-    fit, drops = SurvfuncRight(place, event), np.cumsum(n_event > 0)
-    survival, se = np.append(1.0, fit.surv_prob)[drops], np.append(0.0, fit.surv_prob_se)[drops]
+    survivors = np.where(n_risk > n_event, n_risk - n_event, np.nan)  # a curve at zero has no error
+    survival, variance = np.cumprod(1 - n_event / n_risk), np.cumsum(n_event / n_risk / survivors)
     if clustered:
-        se = survival * _clustered_error(np.searchsorted(present, place), event, subject, n_risk, n_event)
+        variance = _clustered_variance((np.cumsum(leaving > 0) - 1)[place], event, subject, survivors, variance)
+    se = survival * np.sqrt(variance)
     counts = {"n_risk": n_risk, "n_event": n_event, "n_censored": leaving[present] - n_event}
     return {"time": times[present], **counts, "survival": survival, "se": se}
 
 
-def _clustered_error(place: Ints, event: Floats, subject: Ints, n_risk: Ints, n_event: Ints) -> Floats:
-    """The jackknife error of log survival at every time, without a subjects x times matrix.
+def _clustered_variance(place: Ints, event: Floats, subject: Ints, survivors: Floats, greenwood: Floats) -> Floats:
+    """The jackknife variance of log survival at every time, without a subjects x times matrix.
 
     A subject's influence at time t is `settled - waiting * greenwood(t)`: a part from its rows that have left,
     and one from those still at risk. Both change only when one of its rows leaves, and so do the three sums
     over subjects into which the squared influence expands.
     """
-    survivors = np.where(n_risk > n_event, n_risk - n_event, np.nan)
-    greenwood = np.cumsum(n_event / n_risk / survivors)
     order = np.lexsort((place, subject))
     place, subject = place[order], subject[order]
     change = event[order] / survivors[place] - greenwood[place]
@@ -163,7 +162,7 @@ def _clustered_error(place: Ints, event: Floats, subject: Ints, n_risk: Ints, n_
     squares = running(change * (2 * settled - change))
     products = running(change * (waiting + 1) - settled)
     counts = np.sum(2 * waiting + 1) - running(2 * waiting + 1)
-    return np.sqrt(np.maximum(squares - 2 * greenwood * products + greenwood**2 * counts, 0))
+    return np.maximum(squares - 2 * greenwood * products + greenwood**2 * counts, 0)
 
 
 def _band(survival: Floats, margin: Floats, band: str) -> tuple[Floats, Floats]:

@@ -1,19 +1,18 @@
 """The log-rank test."""
 
 from collections.abc import Hashable
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
-from statsmodels.duration.survfunc import survdiff
 
+from omicsig._core.arrays import Floats, Ints
 from omicsig._core.summary import Summary
 from omicsig._core.text import listed
 from omicsig.stats._concordance import distinct_times
-from omicsig.survival._follow_up import Names, Summarised, Table, as_list, label_rows, read_follow_up
-from omicsig.survival._inference import by_subject, robust_score
+from omicsig.survival._follow_up import FollowUp, Names, Summarised, Table, as_list, label_rows, read_follow_up
+from omicsig.survival._inference import by_subject, chi_square, robust_score
 from omicsig.survival._likelihood import Likelihood
 from omicsig.survival._risk_sets import RiskSets
 
@@ -94,23 +93,14 @@ def logrank(
             f"{listed(labels)}. For a measurement, use cox."
         )
         raise ValueError(msg)
-    risk = RiskSets(rows.duration, rows.event, rows.strata, "breslow")
-    membership = np.eye(len(labels))[code[risk.order], :, None]
-    null = Likelihood(risk, membership)
     observed = np.bincount(code, rows.event)
-    expected = np.maximum(observed - null.score[:, 0], 0)
-    tested = np.flatnonzero(null.informative_terms())
-    compared = expected > 0  # a group that left before the first event says nothing
-    naive = statistic = np.nan
-    if len(tested) and len(tested) == compared.sum() - 1:
-        used, place = compared[code], distinct_times(rows.duration)[1]
-        within = None if rows.strata is None else rows.strata[used]
-        with suppress(np.linalg.LinAlgError):
-            naive = statistic = float(survdiff(place[used], rows.event[used], code[used], strata=within)[0])
-        if rows.clustered:
-            risk = RiskSets(rows.duration, rows.event, rows.strata)
-            residuals = Likelihood(risk, np.eye(len(labels))[:, tested][code[risk.order], :, None]).residuals()
-            statistic = robust_score(by_subject(residuals[..., 0], rows.subject[risk.order]))
+    expected, covariance = _null_moments(rows, code)
+    tested = np.flatnonzero(expected > 0)[1:]  # a group that left before the first event says nothing
+    naive = statistic = chi_square((observed - expected)[tested], covariance[np.ix_(tested, tested)])
+    if rows.clustered and not np.isnan(naive):
+        risk = RiskSets(rows.duration, rows.event, rows.strata)
+        residuals = Likelihood(risk, 1.0 * (code[risk.order, None] == tested)[..., None]).residuals()
+        statistic = robust_score(by_subject(residuals[..., 0], rows.subject[risk.order]))
     if np.isnan(statistic):
         msg = (
             f"The groups of {listed(by)} cannot be compared: too few of their subjects are at risk together, "
@@ -126,3 +116,21 @@ def logrank(
     summary.lines.insert(0, ("test", f"chi-square {statistic:.3g} on {len(tested)} df, p = {p_value:.2g}"))
     summary.tables.append(("Events", table))
     return LogRank(statistic, len(tested), p_value, naive, table, rows.notes, summary)
+
+
+def _null_moments(rows: FollowUp, group: Ints) -> tuple[Floats, Floats]:
+    """The mean and covariance of the groups' numbers of events, if all have the same hazard."""
+    times, cell = distinct_times(rows.duration)  # a cell is one time in one stratum
+    stratum = np.zeros(len(times))
+    if rows.strata is not None:
+        keys, cell = np.unique(rows.strata * len(times) + cell, return_inverse=True)
+        stratum = keys // len(times)
+    n_groups, n_events = group.max() + 1, np.bincount(cell, rows.event)
+    leaving = np.bincount(cell * n_groups + group, minlength=len(stratum) * n_groups).reshape(-1, n_groups)
+    left, hit = np.cumsum(leaving, axis=0), np.flatnonzero(n_events)
+    at_risk = left[np.searchsorted(stratum, stratum[hit], side="right") - 1] - left[hit] + leaving[hit]
+    n, d = at_risk.sum(axis=1), n_events[hit]
+    share, spread = at_risk / n[:, None], d * (n - d) / np.maximum(n - 1, 1)
+    covariance = -(share.T * spread) @ share
+    np.fill_diagonal(covariance, spread @ (share * (1 - share)))
+    return d @ share, covariance

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+from scipy.special import erfc
 
 from omicsig._core.arrays import Floats, Ints, Mask
 from omicsig._core.inputs import name_cell, require_finite, to_matrix
@@ -109,7 +109,8 @@ def screen_table(values: Floats, rows: FollowUp, ties: Ties, confidence: float =
             clusters = rows.subject[used] if rows.clustered else None
             results[:, block] = _fit_block(risk, values.take(block, axis=1)[used], base, start, clusters)
     coef, se, lrt, score = results
-    p_value = chdtrc(1, score if rows.clustered else np.where(np.isinf(coef), lrt, (coef / se) ** 2))
+    statistic = score if rows.clustered else np.where(np.isinf(coef), lrt, (coef / se) ** 2)
+    p_value = erfc(np.sqrt(statistic / 2))  # the chi-square tail on 1 df, which SciPy's general form takes long over
     tests = {"lrt": lrt, "score": score, "p_value": p_value, "q_value": q_values(p_value)}
     return pd.DataFrame(hazard_ratios(coef, se, z) | tests | {"n_samples": known.sum(axis=0)})
 

@@ -1,0 +1,114 @@
+"""From a study's dates to the time between each sample and the event."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from omicsig._core.dates import days_between, parse_times
+from omicsig._core.outcomes import parse_survival
+from omicsig._core.text import counted, listed
+from omicsig.dataset import Dataset
+from omicsig.survival._follow_up import Table, complete_rows, filled_rows, read_columns, role_column
+
+
+def time_to_event(data: Table, given: dict[str, Hashable | None], drop_missing: bool, notes: list[str]) -> pd.DataFrame:
+    """The samples taken before the event: their `row` in the data, `subject`, `duration` and `event`.
+
+    `given` maps each argument of `risk_analysis` that names a column to its value.
+    """
+    names = _column_names(data, given)
+    found = read_columns(data, list(names.values()), notes)
+    columns = {role: found[name] for role, name in names.items()}
+    for role in columns.keys() - {"subject", "event"}:
+        columns[role] = parse_times(columns[role])
+    duration, event = _from_durations(columns, notes) if "duration" in columns else _from_dates(columns)
+    rows, lacking = filled_rows(data), (duration.isna() | event.isna()).to_numpy()
+    if isinstance(data, Dataset):
+        unknown = lacking & (event.isna() | columns.get("duration", columns.get("ended_at")).isna()).to_numpy()
+        notes += [f"Left out {counted(unknown.sum(), 'sample')} without follow-up."] if unknown.any() else []
+        rows = ~unknown
+    causes = {column.name: column for role, column in columns.items() if role != "event_at"}
+    rows = (rows & ~lacking) | complete_rows(causes, rows & lacking, drop_missing, notes)
+    subject = columns.get("subject", pd.Series(np.arange(len(rows)), duration.index))
+    rows = complete_rows({subject.name: subject}, rows, drop_missing, notes)
+    table = pd.DataFrame({"row": np.arange(len(rows)), "subject": subject, "duration": duration, "event": event})[rows]
+    if (late := (table["duration"] < 0) & (table["event"] == 0)).any():
+        raise _after_the_end("Samples", table.index[late])
+    if (after := (table["duration"] <= 0) & (table["event"] == 1)).any():
+        notes.append(f"Left out {counted(after.sum(), 'sample')} taken at or after the event.")
+    return table[~after]
+
+
+def _column_names(data: Table, given: dict[str, Hashable | None]) -> dict[str, Hashable]:
+    names = {role: role_column(data, role, name) for role, name in (given | {"started_at": None}).items()}
+    by_dates = any(given[role] is not None for role in ("ended_at", "event_at"))
+    if by_dates and given["duration"] is not None:
+        msg = "Give either duration, or the dates ended_at and event_at, not both."
+        raise ValueError(msg)
+    if by_dates or names["duration"] is None:
+        unused = "event" if names["event_at"] is not None and given["event"] is None else "event_at"
+        names["duration"] = names[unused] = None
+        needed = ["sampled_at", "ended_at", "event" if unused == "event_at" else "event_at"]
+    else:
+        names["ended_at"] = names["event_at"] = None
+        needed = ["event"]
+    if lacking := [role for role in needed if names[role] is None]:
+        msg = (
+            f"No column is named for {listed(lacking)}. Give follow-up as duration= and event=; as sampled_at=, "
+            "ended_at= (the event, or else the last contact) and event=; or as sampled_at=, event_at= (empty if "
+            "there was none) and ended_at= (the last contact)."
+        )
+        raise ValueError(msg)
+    return {role: name for role, name in names.items() if name is not None}
+
+
+def _from_durations(columns: dict[str, pd.Series], notes: list[str]) -> tuple[pd.Series, pd.Series]:
+    """A duration runs from its sample, unless it stays the same from each subject's visit to the next."""
+    outcome, name = parse_survival(columns["duration"], columns["event"]), columns["duration"].name
+    duration, event = outcome["duration"], outcome["event"]
+    if {"subject", "sampled_at"} <= columns.keys():
+        visits = pd.DataFrame({role: columns[role] for role in ("subject", "sampled_at", "duration")}).dropna()
+        n_distinct = visits.groupby("subject", observed=True).nunique().max()
+        if n_distinct["sampled_at"] > 1 and n_distinct["duration"] == 1:
+            notes.append(f"{name!r} is the same at all of a subject's visits, so it is counted from their time zero.")
+            return duration - _since_start(columns, name), event
+    if "started_at" in columns:
+        notes.append(f"{name!r} is counted from each sample, not from {columns['started_at'].name!r}.")
+    return duration, event
+
+
+def _from_dates(columns: dict[str, pd.Series]) -> tuple[pd.Series, pd.Series]:
+    duration = _time_until(columns["ended_at"], columns)
+    if "event" in columns:
+        return duration, parse_survival(duration.abs().rename(columns["ended_at"].name), columns["event"])["event"]
+    to_event = _time_until(columns["event_at"], columns)
+    if (late := to_event > duration).any():
+        raise _after_the_end("The events of samples", late.index[late])
+    return to_event.fillna(duration), columns["event_at"].notna().astype(float)
+
+
+def _time_until(end: pd.Series, columns: dict[str, pd.Series]) -> pd.Series:
+    """The time from each sample to `end`. Beside dated samples, a number is days since the subject's start."""
+    if end.isna().all():
+        return pd.Series(np.nan, end.index)
+    if end.dtype.kind == "f" and columns["sampled_at"].dtype.kind == "M":
+        return end - _since_start(columns, end.name)
+    return days_between(columns["sampled_at"], end)
+
+
+def _since_start(columns: dict[str, pd.Series], name: Hashable) -> pd.Series:
+    sampled = columns["sampled_at"]
+    if "started_at" in columns:
+        return days_between(columns["started_at"], sampled)
+    if sampled.dtype.kind == "M":
+        msg = (
+            f"Column {name!r} counts from each subject's time zero, but {sampled.name!r} holds dates. "
+            "Give the role started_at, or give the date on which follow-up ended as ended_at=."
+        )
+        raise ValueError(msg)
+    return sampled
+
+
+def _after_the_end(what: str, samples: pd.Index) -> ValueError:
+    return ValueError(f"{what} {listed(samples)} are dated after the end of their follow-up. Correct one of the dates.")
