@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from omicsig._core.arrays import Floats, Ints, Values
+from omicsig._core.arrays import Floats, Ints, Mask, Values
 from omicsig._core.text import listed
 
 # Operations to run, and the input columns that they read, in order. None is every column.
@@ -27,6 +27,7 @@ class Operation(ABC):
     by_kind: ClassVar[dict[str, type["Operation"]]] = {}
     takes_nan: ClassVar[bool] = False  # whether a NaN in its input is an ordinary case
     takes_objects: ClassVar[bool] = False  # whether its input is labels or spectra, rather than numbers
+    object_columns: ClassVar[slice] = slice(None)  # and if so, which of its columns
 
     def __init_subclass__(cls, kind: str | None = None, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -37,6 +38,10 @@ class Operation(ABC):
     @abstractmethod
     def apply(self, X: Values) -> Values:
         """Map each row of `X`, which must be left unchanged."""
+
+    def flags(self, X: Values) -> dict[str, Mask]:
+        """What a signature is to say about each row of this input, beside its score."""
+        return {}
 
     def narrow(self, wanted: Ints | None) -> Narrowed:
         """How to get only the `wanted` output columns. By default that takes every input column."""
@@ -116,7 +121,8 @@ class Log(ColumnWise, kind="log"):
                 "If it stands for a value below detection, make it NaN and impute it."
             )
             raise ValueError(msg)
-        return np.log(shifted) / np.log(self.base)
+        logs = np.log2(shifted)
+        return logs if self.base == 2 else np.divide(logs, np.log2(self.base), out=logs)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from omicsig._core.estimator import Estimator, Model
-from omicsig._core.operations import Affine, Branches, Linear, Logistic, Operation, Select
+from omicsig._core.operations import Affine, Branches, Linear, Logistic, Operation, Select, walk
 from omicsig._core.scoring import orient, positive_label, response_method
 from omicsig._core.text import plain
 from omicsig.signature._readout import Readout
@@ -38,9 +38,12 @@ def adapt(model: Any, positive: Any) -> tuple[list[Operation], Readout]:
     if _known_as(last) == "ThreeZoneClassifier":
         labels, cuts = tuple(map(plain, last.labels_)), tuple(map(float, last.thresholds_))
         return chain, Readout("cuts", labels, cuts, ("up", "down"))
-    if not hasattr(last, "classes_"):
+    labels = tuple(map(plain, getattr(last, "classes_", ())))
+    if positive is not None and len(labels) != 2:
+        msg = f"positive= is for a model of two classes, and this one has {len(labels) or 'none'}. Leave it out."
+        raise ValueError(msg)
+    if not labels:
         return chain, Readout()
-    labels = tuple(map(plain, last.classes_))
     if len(labels) > 2:
         votes = _known_as(last) in ("SVC", "NuSVC") and not last.break_ties
         return chain, Readout("votes" if votes else "highest", labels)
@@ -88,7 +91,7 @@ def _transformer(name: str, step: Any) -> list[Operation]:
         if hasattr(step, "operations_with"):
             return step.operations_with(partial(transform_operations, name=name))
         if isinstance(step, Estimator) and not isinstance(step, Model):
-            return step.prediction_operations()
+            return _own_operations(step)
         if isinstance(step, SelectorMixin):
             return [Select(np.flatnonzero(step.get_support()))]
         if _known_as(step) == "ColumnTransformer":
@@ -103,7 +106,7 @@ def _model(name: str, model: Any) -> list[Operation]:
             inner, sign = model.estimator_, float(model.sign_)
             return [*response_operations(inner, name), _as_linear(lambda y: sign * y[:, -1], response_method(inner))]
         if isinstance(model, Model):
-            return model.prediction_operations()
+            return _own_operations(model)
         if known_as in _THRESHOLDS:
             return response_operations(_wrapped(model), name)
         if known_as in ("RFE", "RFECV"):
@@ -113,6 +116,13 @@ def _model(name: str, model: Any) -> list[Operation]:
         if not hasattr(model, "predict"):
             raise UnsupportedSetting("it predicts nothing, and the last step must be a model")
         return _look_up(MODELS, model)
+
+
+def _own_operations(step: Estimator) -> list[Operation]:
+    chain = step.prediction_operations()
+    if foreign := [operation.kind for operation in walk(chain) if not _is_library(type(operation), "omicsig")]:
+        raise UnsupportedSetting(f"its operation {foreign[0]!r} is not omicsig's own, and a file holds no code")
+    return chain
 
 
 def _by_column(name: str, step: Any) -> Operation:

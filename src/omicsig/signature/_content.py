@@ -1,16 +1,17 @@
 """What a signature holds, and how it scores samples."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from omicsig._core.arrays import Floats, Ints, Values
+from omicsig._core.arrays import Floats, Ints, Mask, Values
 from omicsig._core.inputs import columns_by_name, require_finite, require_unique, to_matrix
 from omicsig._core.operations import Branches, ColumnWise, Operation, Select, narrow, run
 from omicsig._core.text import counted, listed, plain
+from omicsig.preprocessing._views import add_absent_views
 from omicsig.signature._readout import Readout
 
 WIDEST_LOG_RANGE = 200  # no instrument spans 60 orders of magnitude, and raw intensities differ by far more
@@ -56,21 +57,40 @@ class Content:
 
     def scores(self, frame: pd.DataFrame) -> Floats:
         """A row per sample, and a column per score."""
-        n_scores = len(self.readout.columns("score"))
-        if not len(frame):
-            return np.empty((0, n_scores))
-        if self.optional_views:
-            from omicsig.preprocessing._views import add_absent_views
+        return self.predict(frame)[self.readout.columns("score")].to_numpy()
 
+    def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
+        if not len(frame):
+            return self.readout.table(np.empty((0, len(self.readout.columns("score")))), frame.index)
+        frame = self._measured(frame)
+        scores, flags = self._run(frame, self.operations)
+        _refuse_gaps(scores, frame)
+        table = self.readout.table(scores.astype(np.float64), frame.index)
+        return table.assign(**flags) if flags else table
+
+    def with_batches(self, frame: pd.DataFrame) -> Self:
+        chain: list[Any] = list(self.operations)
+        place = next((place for place, step in enumerate(chain) if hasattr(step, "with_batches")), None)
+        if place is None:
+            msg = "This signature has no ComBat step for all of its features. For another platform, use transfer."
+            raise ValueError(msg)
+        values, _ = self._run(self._measured(frame), chain[:place])
+        chain[place] = chain[place].with_batches(values[:, :-1].astype(np.float64), values[:, -1])
+        return replace(self, operations=tuple(chain))
+
+    def _measured(self, frame: pd.DataFrame) -> pd.DataFrame:
+        if self.optional_views:
             frame = add_absent_views(frame, self.features)
-        frame = columns_by_name(frame, self.features)
-        values = self._values(frame)
-        for operation in self.operations:
+        return columns_by_name(frame, self.features)
+
+    def _run(self, frame: pd.DataFrame, chain: Sequence[Operation]) -> tuple[Values, dict[str, Mask]]:
+        values, flags = self._values(frame), {}
+        for operation in chain:
             if not (operation.takes_nan or isinstance(operation, ColumnWise | Select | Branches)):
                 _refuse_gaps(values, frame)
+            flags.update(operation.flags(values))
             values = run([operation], values)
-        _refuse_gaps(values, frame)
-        return values.astype(np.float64, copy=False).reshape(len(frame), n_scores)
+        return values, flags
 
     def _values(self, frame: pd.DataFrame) -> Values:
         is_object = np.zeros(frame.shape[1], dtype=bool)
@@ -120,17 +140,15 @@ def _mark_objects(chain: Sequence[Operation], origin: Ints, is_object: Values) -
             sized = zip(parts, operation.widths, strict=True)
             origin = np.concatenate([np.full(width, -1) if part is None else part for part, width in sized])
         else:
-            is_object[origin[origin >= 0]] |= operation.takes_objects
+            read = origin[operation.object_columns]
+            is_object[read[read >= 0]] |= operation.takes_objects
             return None
     return origin
 
 
 def _refuse_gaps(values: Values, frame: pd.DataFrame) -> None:
-    if (gaps := pd.isna(values)).any():
-        _refuse_rows(np.flatnonzero(gaps.any(axis=1)), frame)
-
-
-def _refuse_rows(rows: Ints, frame: pd.DataFrame) -> NoReturn:
+    if not len(rows := np.flatnonzero(pd.isna(values).any(axis=1))):
+        return
     absent = frame.columns[frame.iloc[rows[0]].isna()]
     cause = f"no value (NaN) for {listed(absent)}" if len(absent) else "values that count as missing, such as 0"
     others = f" The same goes for {counted(len(rows) - 1, 'more sample')}." if len(rows) > 1 else ""

@@ -8,9 +8,12 @@ from omicsig._core.operations import Operation
 OPERATION_MODULES = (
     "omicsig._core.operations",
     "omicsig._core.kernel_machine",
+    "omicsig.preprocessing._intensity_operations",
+    "omicsig.preprocessing._batches",
+    "omicsig.preprocessing._view_operations",
+    "omicsig.preprocessing._array_operations",
     "omicsig.fusion._operations",
     "omicsig._core.trees",
-    "omicsig.preprocessing._detection",
     "omicsig.preprocessing._count_operations",
     "omicsig.spectra._operations",
 )

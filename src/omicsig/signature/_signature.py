@@ -152,10 +152,17 @@ class Signature:
         -------
         DataFrame
             A row per sample, with `score` and `predicted`. A model with a score per class adds a column
-            `score_<class>` for each, and `score` is then that of the predicted class.
+            `score_<class>` for each, and `score` is then that of the predicted class. One with `ComBat` adds
+            `uncorrected_batch`, which is true for the samples of a batch that it has no parameters for.
         """
-        frame = self._content.frame(samples)
-        return self._content.readout.table(self._content.scores(frame), frame.index)
+        return self._content.predict(self._content.frame(samples))
+
+    def with_batches(self, samples: Any) -> Self:
+        """The signature with `ComBat` parameters for the new batches in `samples`, a DataFrame or Dataset.
+
+        The samples need no labels, but must be like the training samples in their mix of classes.
+        """
+        return self._of(self._content.with_batches(self._content.frame(samples)))
 
     def transfer(
         self,
@@ -236,7 +243,7 @@ class Signature:
         summary = Summary(f"Signature: {counted(len(content.panel), 'feature')} in the panel")
         if content.description:
             summary.add("about", content.description)
-        if len(content.features.difference(content.panel.index, sort=False)):
+        if len(content.features) > len(content.panel):
             needed = counted(len(content.features), "feature")
             summary.add("measure", f"{needed}, not just the panel: a step before the model reads them all")
         summary.add("predicted", content.readout.describe())

@@ -1,0 +1,118 @@
+"""Letting some columns pass by a transformer."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from omicsig._core.arrays import Ints, Values
+from omicsig._core.estimator import Estimator
+from omicsig._core.inputs import columns_by_name
+from omicsig._core.operations import Branches, Operation, Select
+from omicsig._core.text import listed
+from omicsig.preprocessing._intensity import TakesGaps
+
+
+def column_places(X: Any, columns: Sequence[Hashable]) -> Ints:
+    """Where the columns are: by name in a frame, and as given in an array."""
+    names = X.columns if isinstance(X, pd.DataFrame) else pd.RangeIndex(X.shape[1])
+    places = names.get_indexer(pd.Index(columns, dtype=object))
+    if lacking := [column for column, place in zip(columns, places, strict=True) if place < 0]:
+        way_out = (
+            f"Add it from the sample table with data.with_clinical({lacking}); with views it is 'clinical:<name>'."
+            if isinstance(X, pd.DataFrame)
+            else "It came as an array, with no names: put the earlier steps in AllBut, which keeps them."
+        )
+        msg = f"X has no column {listed(lacking)}. {way_out}"
+        raise ValueError(msg)
+    return places
+
+
+def as_fitted_on(step: Estimator, X: Any) -> pd.DataFrame:
+    """A table that may hold text, with the columns that the step was fitted on."""
+    if isinstance(X, pd.DataFrame) and step.input_features_ is not None:
+        return columns_by_name(X, step.input_features_)
+    table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False))
+    if table.shape[1] != step.n_features_in_:
+        msg = (
+            f"X has {table.shape[1]} features, but {type(step).__name__} is expecting {step.n_features_in_} features "
+            "as input. To match them by name, fit and transform DataFrames."
+        )
+        raise ValueError(msg)
+    return table
+
+
+class AllBut(TakesGaps):
+    """Apply a transformer to all columns but some, such as the batch or clinical ones, which follow unchanged.
+
+    Unlike scikit-learn's `ColumnTransformer` it keeps every name, and is quick on wide tables.
+
+    Parameters
+    ----------
+    columns : list
+        Names; for an array, positions.
+    transformer : transformer or Pipeline
+        It needs `get_feature_names_out`.
+
+    Attributes
+    ----------
+    transformer_ : the fitted clone
+
+    Examples
+    --------
+    >>> from omicsig.preprocessing import LogIntensity
+    >>> X = pd.DataFrame({"site": ["north", "south"], "CRP": [256, 1024]})
+    >>> AllBut(["site"], LogIntensity()).fit_transform(X)
+        CRP   site
+    0   8.0  north
+    1  10.0  south
+    """
+
+    needs_feature_names = True
+
+    def __init__(self, columns: Sequence[Hashable], transformer: Any) -> None:
+        self.columns = columns
+        self.transformer = transformer
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """Fit the transformer on the other columns."""
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: ArrayLike, y: Any = None) -> Any:
+        """Fit, and transform the training samples."""
+        table = X if isinstance(X, pd.DataFrame) else check_array(X, dtype=None, ensure_all_finite=False)
+        self._note_features(table, table.shape[1])
+        self.passed_ = column_places(table, [self.columns] if isinstance(self.columns, str) else self.columns)
+        self.transformer_ = clone(self.transformer)
+        return self._around(X, lambda others: self.transformer_.fit_transform(others, y))
+
+    def transform(self, X: ArrayLike) -> Any:
+        """The transformer's output and then the other columns; a frame if it was fitted on one."""
+        check_is_fitted(self, "transformer_")
+        return self._around(X, self.transformer_.transform)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Values:
+        """The transformer's names, and then those of the columns that pass it by."""
+        names = self._input_names(input_features)
+        return np.append(self.transformer_.get_feature_names_out(np.delete(names, self.passed_)), names[self.passed_])
+
+    def operations_with(self, adapt: Callable[[Any], list[Operation]]) -> list[Operation]:
+        """The operations, given a function that finds those of the inner transformer."""
+        others = np.delete(np.arange(self.n_features_in_), self.passed_)
+        widths = (len(self.get_feature_names_out()) - len(self.passed_), len(self.passed_))
+        return [Branches(((Select(others), *adapt(self.transformer_)), (Select(self.passed_),)), widths)]
+
+    def _around(self, X: Any, transform: Callable[[Any], Any]) -> Any:
+        table = as_fitted_on(self, X)
+        others, passed = table.drop(columns=table.columns[self.passed_]), table.iloc[:, self.passed_]
+        if self.input_features_ is None:
+            return np.hstack([transform(others.to_numpy()), passed.to_numpy()])
+        values, names = np.asarray(transform(others)), self.get_feature_names_out()
+        joined = pd.concat([pd.DataFrame(values, table.index, copy=False), passed], axis=1, ignore_index=True)
+        joined.columns = pd.Index(names.tolist())
+        return joined

@@ -1,0 +1,143 @@
+"""ComBat's model of batch effects (Johnson, Li and Rabinovic 2007), as an operation that can learn more batches."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from omicsig._core.arrays import Floats, Ints, Mask, Values
+from omicsig._core.operations import Narrowed, Operation
+from omicsig._core.text import listed, plain
+from omicsig._core.warnings import warn
+from omicsig.preprocessing._intensity_operations import moments
+
+Moments = tuple[Ints, Floats, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class CorrectBatches(Operation, kind="correct_batches"):
+    """(x - mean - location) / scale + mean, by the batch named in the last column, which is dropped.
+
+    `location` and `scale` are batches x features. A feature whose `spread`, its standard deviation within the
+    training batches, is 0 is never corrected.
+    """
+
+    batches: tuple[str, ...]
+    mean: Floats
+    spread: Floats
+    location: Floats
+    scale: Floats
+    takes_nan = True
+    takes_objects = True
+    object_columns = slice(-1, None)
+
+    def apply(self, X: Values) -> Floats:
+        return self.correct(X[:, :-1].astype(np.float64), X[:, -1])
+
+    def flags(self, X: Values) -> dict[str, Mask]:
+        return {"uncorrected_batch": ~pd.Index(batch_names(X[:, -1])).isin(self.batches)}
+
+    def correct(self, values: Floats, labels: Values) -> Floats:
+        corrected, unseen = np.empty(values.shape), []
+        for name, rows in rows_by_batch(labels).items():
+            block = values[rows]
+            if name in self.batches:
+                batch = self.batches.index(name)
+                block -= self.mean + self.location[batch]
+                block /= self.scale[batch]
+                block += self.mean
+            else:
+                unseen.append(name)
+            corrected[rows] = block
+        if unseen:
+            warn(
+                f"ComBat left batch {listed(unseen)} uncorrected, as it was not trained on two or more of its "
+                "samples. To correct a new batch, give representative samples of it to with_batches."
+            )
+        return corrected
+
+    def narrow(self, wanted: Ints | None) -> Narrowed:
+        if wanted is None:
+            return [self], None
+        arrays = (array[..., wanted] for array in (self.mean, self.spread, self.location, self.scale))
+        return [CorrectBatches(self.batches, *arrays)], np.append(wanted, len(self.mean))
+
+    def with_batches(self, values: Floats, labels: Values) -> Self:
+        """Add the batches of these samples. Those known already stay as they are."""
+        new = {name: rows for name, rows in rows_by_batch(labels).items() if name not in self.batches}
+        if not new:
+            msg = f"These samples hold no new batch; {listed(self.batches)} are known already."
+            raise ValueError(msg)
+        if small := [name for name, rows in new.items() if len(rows) < 2]:
+            msg = f"A batch needs at least two samples, but {listed(small)} has only one."
+            raise ValueError(msg)
+        effects = [_effects(moments(values[rows], 0), self.mean, self.spread) for rows in new.values()]
+        location, scale = np.swapaxes(effects, 0, 1)
+        return replace(
+            self,
+            batches=(*self.batches, *new),
+            location=np.vstack([self.location, location]),
+            scale=np.vstack([self.scale, scale]),
+        )
+
+
+def batch_name(label: Any) -> str:
+    """Plate 1 is the same batch whether a file gave it as 1, 1.0 or "1"."""
+    label = plain(label)
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+
+
+def batch_names(labels: Values) -> Values:
+    if (unknown := pd.isna(labels)).any():
+        msg = f"The batch is missing in row {np.argmax(unknown)} of {len(labels)}. Every sample needs one."
+        raise ValueError(msg)
+    return np.array([batch_name(label) for label in labels], dtype=object)
+
+
+def rows_by_batch(labels: Values) -> dict[str, Ints]:
+    codes, names = pd.factorize(batch_names(labels), sort=True)
+    return {name: np.flatnonzero(codes == code) for code, name in enumerate(names)}
+
+
+def estimate(values: Floats, batches: dict[str, Ints], reference: str | None) -> CorrectBatches:
+    found = [moments(values[rows], 0) for rows in batches.values()]
+    counts, means, squares = (np.array(part) for part in zip(*found, strict=True))
+    pooled = np.array([reference in (None, name) for name in batches])
+    weights = (counts > 0) * np.array([len(rows) for rows in batches.values()])[:, None] * pooled[:, None]
+    mean = (weights * means).sum(axis=0) / np.maximum(weights.sum(axis=0), 1)
+    has_gaps = counts.sum() < sum(map(len, batches.values())) * len(mean)  # sva's divisor is then n - 1
+    spread = np.sqrt(squares[pooled].sum(axis=0) / np.maximum(counts[pooled].sum(axis=0) - has_gaps, 1))
+    spread[((counts > 1) & (squares <= counts * (1e-12 * means) ** 2)).any(axis=0)] = 0  # constant in some batch
+    location, scale = np.swapaxes([_effects(batch, mean, spread) for batch in found], 0, 1)
+    if pooled.sum() == 1:  # the reference, or the only batch, is what the others are moved to
+        location[pooled], scale[pooled] = 0, 1
+    return CorrectBatches(tuple(batches), mean, spread, location, scale)
+
+
+def _effects(batch: Moments, mean: Floats, spread: Floats) -> tuple[Floats, Floats]:
+    """One batch's location and scale for each feature."""
+    usable = spread > 0
+    counts, means, squares = (part[usable] for part in batch)
+    shift, variance = _shrink(counts, (means - mean[usable]) / spread[usable], squares / spread[usable] ** 2)
+    location, scale = np.zeros(len(mean)), np.ones(len(mean))
+    location[usable], scale[usable] = shift * spread[usable], np.sqrt(variance)
+    return location, scale
+
+
+def _shrink(counts: Ints, shifts: Floats, squares: Floats) -> tuple[Floats, Floats]:
+    """Posterior shifts and variances, under normal and inverse gamma priors fitted to all features by moments."""
+    variances = squares[counts > 1] / (counts[counts > 1] - 1)
+    if len(variances) < 2 or not variances.var() * shifts[counts > 0].var():
+        return shifts * (counts > 0), np.ones(len(counts))  # nothing to learn a prior from
+    prior_shift, shift_variance = shifts[counts > 0].mean(), shifts[counts > 0].var(ddof=1)
+    prior_weight = 1 + variances.mean() ** 2 / variances.var(ddof=1)  # the inverse gamma's shape, less one
+    gaps, precision = shifts - prior_shift, counts * shift_variance
+    settled = (squares / 2 + prior_weight * variances.mean()) / (counts / 2 + prior_weight)
+    pull = counts / 2 * gaps**2 / (counts / 2 + prior_weight)
+    variance = settled
+    for _ in range(1000):  # rises to its limit, in about five rounds
+        previous, variance = variance, settled + pull * (variance / (precision + variance)) ** 2
+        if (variance - previous <= 1e-10 * variance).all():
+            break
+    return prior_shift + gaps * precision / (precision + variance), variance
