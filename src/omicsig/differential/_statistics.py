@@ -20,7 +20,7 @@ class Findings:
 
     statistic: Floats
     p_value: Floats
-    effect: Floats | None = None  # the difference of the means, if the test had to find it anyway
+    effect: Floats | None = None  # the difference of the means of what was tested, if it was found on the way
 
 
 Procedure = Callable[[Floats, Design], Findings]
@@ -36,11 +36,18 @@ def without_constants(test: Procedure, X: Floats, design: Design, constant: Mask
     """Run a test on the other features, so that the constant ones change nothing. They get NaN."""
     if not constant.any():
         return test(X, design)
-    statistic, p_value = np.full((2, len(constant)), np.nan)
-    if not constant.all():
-        findings = test(X.compress(~constant, axis=1), design)
-        statistic[~constant], p_value[~constant] = findings.statistic, findings.p_value
-    return Findings(statistic, p_value)
+    if constant.all():
+        return Findings(*np.full((3, len(constant)), np.nan))
+    found = test(X.compress(~constant, axis=1), design)
+    effect = None if found.effect is None else spread(found.effect, ~constant)
+    return Findings(spread(found.statistic, ~constant), spread(found.p_value, ~constant), effect)
+
+
+def spread(values: Floats, places: Mask) -> Floats:
+    """The values at their places, and NaN elsewhere."""
+    full = np.full(len(places), np.nan)
+    full[places] = values
+    return full
 
 
 def each_against_rest(test: Procedure, X: Floats, design: Design) -> Findings:

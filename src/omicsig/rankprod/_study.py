@@ -16,7 +16,7 @@ from omicsig.dataset import Dataset
 from omicsig.differential._describe import describe
 from omicsig.differential._design import Design, as_study, read_study
 from omicsig.differential._linear import LinearModel
-from omicsig.differential._statistics import Findings, constant_features
+from omicsig.differential._statistics import Findings, constant_features, spread
 from omicsig.rankprod._calibrated import FEWEST_FEATURES, moderated_score_test, rank_score_test
 from omicsig.rankprod._classical import product_p_value, sum_p_value
 from omicsig.rankprod._pairing import Pairs, Width, Window, label_free_pairs, pair_up, read_window, sample_ids
@@ -102,9 +102,7 @@ def rank_product(
         if len(design.classes) <= 2:
             up, down, _ = mean_ranks(*_comparisons(varying, design, pairing, all_pairs=False), statistic)
             columns |= {"rank_up": up, "rank_down": down}
-    full = {name: np.full(len(constant), np.nan) for name in columns}
-    for name, values in columns.items():
-        full[name][~constant] = values
+    full = {name: spread(values, ~constant) for name, values in columns.items()}
     findings = Findings(full.pop("statistic"), full.pop("p_value"))
     adjusted = design if pairing is None else pairing.adjust(design)
     return describe(X, adjusted, findings, constant, data.X.columns, log_base, **full)

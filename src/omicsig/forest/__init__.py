@@ -1,0 +1,5 @@
+"""Balanced random forests, and the panels that they choose."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

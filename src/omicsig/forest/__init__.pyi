@@ -1,0 +1,4 @@
+from ._balanced import BalancedForestClassifier as BalancedForestClassifier
+from ._contrasts import Contrast as Contrast
+from ._contrasts import TimeContrast as TimeContrast
+from ._panel import ForestPanelClassifier as ForestPanelClassifier

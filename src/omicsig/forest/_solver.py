@@ -1,0 +1,96 @@
+"""A balanced forest on arrays."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from omicsig._core.arrays import Floats, Ints
+from omicsig._core.parallel import in_parallel
+from omicsig._core.trees import Trees
+from omicsig.differential._ranks import feature_blocks, feature_ranks
+from omicsig.forest._kernels import Nodes, Scratch, Training, grow_trees
+from omicsig.forest._splits import Words
+
+_WORK_PER_TASK = 2_000_000  # samples x features tried at the roots; a task then takes some 50 ms
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """Trees in the layout of `Nodes`, and what their out-of-bag samples showed."""
+
+    roots: Ints
+    nodes: Nodes
+    votes: Ints  # samples x classes
+    importance: Floats  # classes x features
+
+    @property
+    def shares(self) -> Floats:
+        """Each sample's out-of-bag votes as shares; NaN if it was never out of bag."""
+        with np.errstate(invalid="ignore"):
+            return self.votes / self.votes.sum(axis=1, keepdims=True)
+
+    def operation(self) -> Trees:
+        feature, threshold, left = self.nodes
+        return Trees(self.roots, feature, threshold, left, left + 1, np.eye(self.votes.shape[1]))
+
+
+def grow_forest(
+    X: Floats, codes: Ints, subject: Ints, seeds: Words, *, per_class: int, n_tried: int, n_jobs: int | None
+) -> Forest:
+    """Grow a tree per seed, each on `per_class` subjects of every class, trying `n_tried` features at a node."""
+    n_samples, n_classes = len(X), codes.max() + 1
+    X = np.ascontiguousarray(X).view()
+    X.setflags(write=False)  # one compiled type for every caller
+    levels = np.empty(X.shape[::-1], dtype=np.uint32)
+    for block in feature_blocks(X):
+        levels[block] = feature_ranks(X[:, block]) - 1
+    cell = subject * n_classes + codes
+    by_cell = np.argsort(cell, kind="stable")
+    cell_start = np.searchsorted(cell[by_cell], np.arange((subject.max() + 1) * n_classes + 1))
+    inverse = np.append(np.nan, 1 / np.arange(1, n_samples + 1))
+    data = Training(X, levels, codes, subject, by_cell, cell_start, inverse, per_class, n_tried)
+
+    size = max(1, _WORK_PER_TASK // (per_class * n_classes * n_tried))  # whatever n_jobs is, so that it changes nothing
+    if size >= len(seeds):
+        return _joined([_grow_some(data, n_classes, seeds)])
+    tasks = [seeds[start : start + size] for start in range(0, len(seeds), size)]
+    return _joined(in_parallel(partial(_grow_some, data, n_classes), tasks, n_jobs))
+
+
+def _grow_some(data: Training, n_classes: int, seeds: Words) -> Forest:
+    (n_samples, n_features), n_subjects, bag = data.X.shape, data.subject.max() + 1, data.per_class * n_classes
+    work = Scratch(
+        state=np.empty(1, np.uint64),
+        subjects=np.arange(n_subjects),
+        features=np.arange(n_features),
+        drawn=np.full(n_subjects, -1),
+        bag=np.empty(bag, np.uint64),
+        pending=np.empty((bag + 1, 3), np.int64),
+        counts=np.empty(n_classes, np.int64),
+        tally=np.zeros((n_samples + 1) * n_classes, np.int64),
+        bits=np.zeros(-(-n_samples // 64), np.uint64),
+        out_of_bag=np.empty(n_samples, np.int64),
+        seen=np.full(n_features, -1),
+    )
+    room = len(seeds) * 2 * bag
+    nodes = Nodes(np.empty(room, np.int64), np.empty(room), np.empty(room, np.int64))
+    roots, votes = np.empty(len(seeds), np.int64), np.zeros((n_samples, n_classes), np.int64)
+    importance = np.zeros((n_classes, n_features))
+    count = grow_trees(data, seeds, work, nodes, roots, votes, importance)
+    return Forest(roots, Nodes._make(part[:count].copy() for part in nodes), votes, importance)
+
+
+def _joined(parts: Iterable[Forest]) -> Forest:
+    """One forest, with the importances as means over its trees."""
+    roots, nodes, count = [], [], 0
+    votes = importance = np.zeros(1, dtype=np.int64)
+    for part in parts:
+        if count:
+            part.nodes.left[part.nodes.feature >= 0] += count
+        roots.append(part.roots + count)
+        nodes.append(part.nodes)
+        votes, importance, count = votes + part.votes, importance + part.importance, count + len(part.nodes.left)
+    whole = nodes[0] if len(nodes) == 1 else Nodes._make(map(np.concatenate, zip(*nodes, strict=True)))
+    return Forest(np.concatenate(roots), whole, votes, importance / sum(map(len, roots)))
