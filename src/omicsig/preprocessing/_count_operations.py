@@ -51,8 +51,8 @@ def _sign_of_scaling(rows: Floats) -> str | None:
         return f"every sample sums to about {totals[0]:.3g}, so they look normalised, as CPM and TPM are"
     if all(map(_is_scaled_whole_numbers, rows)):
         return "each sample is whole numbers times a factor of its own, so they look normalised"
-    if not rows.all() and np.count_nonzero((rows > 0.01) & (rows < 0.5)) > 0.15 * np.count_nonzero(rows):
-        return "many lie between 0 and half a read, so they look normalised, as FPKM is"
+    if len(rows) > 5 and not rows.all() and ((rows > 0) & (rows < 1)).all(axis=0).mean() > 0.03:
+        return "many genes have a part of one read in every sample, so they look normalised, as FPKM is"
     return None
 
 
