@@ -1,7 +1,6 @@
 """Steps for assays with limits of detection."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,8 +11,9 @@ from sklearn.utils import Tags
 from omicsig._core.arrays import Floats
 from omicsig._core.estimator import Selector, Transformer
 from omicsig._core.inputs import name_cell
-from omicsig._core.operations import Clip, ColumnWise, Operation
+from omicsig._core.operations import Clip, Operation
 from omicsig._core.text import listed
+from omicsig.preprocessing._array_operations import FillUndetected
 
 Limit = float | Mapping[Any, float] | pd.Series | None
 
@@ -71,18 +71,6 @@ class DetectionFilter(Selector):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-@dataclass(frozen=True, eq=False)
-class FillUndetected(ColumnWise, kind="fill_undetected"):
-    """Put `fill` in the place of NaN, and of values that are not above zero or are below `lower`."""
-
-    lower: Floats | float
-    fill: Floats
-    takes_nan = True
-
-    def apply(self, X: Floats) -> Floats:
-        return np.where((X > 0) & (self.lower <= X), X, self.fill)
 
 
 class DetectionLimits(Transformer):
