@@ -162,3 +162,9 @@ def test_a_gap_in_a_feature_is_named(visits):
     visits.loc["s7", "marker"] = np.nan
     with pytest.raises(ValueError, match="feature 'marker' of sample 's7'.*drop_missing"):
         cox_screen(visits[["duration", "event", "marker"]])
+
+
+def test_a_label_of_one_subject_is_named(visits):
+    visits["rare"] = visits["patient"] == visits.loc[visits["event"] == 1, "patient"].iloc[0]
+    with pytest.warns(StudyWarning, match="'rare' rests on a single subject"):
+        cox(visits, ["marker", "rare"], subject="patient")

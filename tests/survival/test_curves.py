@@ -113,3 +113,9 @@ def test_time_dependent_auc_matches_a_weighted_look_at_every_pair(visits):
 
 def test_no_auc_before_the_first_event_or_after_follow_up(visits):
     assert time_dependent_auc(visits, "marker", [0.5, 1e6])["estimate"].isna().all()
+
+
+def test_a_group_of_one_subject_has_no_error(visits):
+    visits["ids"] = pd.cut(visits["patient"], [-1, 0, 40])
+    errors = kaplan_meier(visits, "ids", subject="patient").table.groupby("group", observed=True)["se"].count()
+    assert errors.iloc[0] == 0 < errors.iloc[1]

@@ -23,6 +23,7 @@ def table_of(result):
         ({"event": lambda t: t["event"] + 1}, "1/2 is ambiguous"),
         ({"event": "dead"}, "found 'dead'"),
         ({"event": 0}, "no events"),
+        ({"subject": "A"}, "every sample the same subject"),
         ({"arm": lambda t: t["arm"].mask(t.index == "s3", " ")}, "'arm' has no value.*'s3'.*drop_missing"),
         ({"subject": lambda t: t["patient"].mask(t.index == "s3")}, "'subject' has no value"),
     ],

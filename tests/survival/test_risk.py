@@ -103,6 +103,7 @@ def test_a_sample_on_the_day_of_the_event_is_not_before_it(table):
         ({"age": lambda t: t["age"].mask(t.index == "P01-01")}, {"covariates": "age"}, "'age' has no value.*P01-01"),
         ({"score": lambda t: t["score"].mask(t.index == "P01-01")}, {}, "'score' has no value.*P01-01"),
         ({"score": 1.0}, {}, "Every sample has the score 1"),
+        ({"score": np.inf}, {}, "is infinite"),
         ({}, {"duration": "end"}, "started_at"),
         ({}, {"duration": "end", "ended_at": "end"}, "not both"),
         ({}, {"threshold": "best"}, "fixed before"),

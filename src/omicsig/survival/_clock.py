@@ -25,7 +25,9 @@ def time_to_event(data: Table, given: dict[str, Hashable | None], drop_missing: 
     duration, event = _from_durations(columns, notes) if "duration" in columns else _from_dates(columns)
     rows, lacking = filled_rows(data), (duration.isna() | event.isna()).to_numpy()
     if isinstance(data, Dataset):
-        unknown = lacking & (event.isna() | columns.get("duration", columns.get("ended_at")).isna()).to_numpy()
+        unknown = (
+            lacking & (event.isna() | columns["duration" if "duration" in columns else "ended_at"].isna()).to_numpy()
+        )
         notes += [f"Left out {counted(unknown.sum(), 'sample')} without follow-up."] if unknown.any() else []
         rows = ~unknown
     causes = {column.name: column for role, column in columns.items() if role != "event_at"}

@@ -10,7 +10,7 @@ import pandas as pd
 from omicsig._core.arrays import Floats, Ints
 from omicsig._core.dates import parse_times
 from omicsig._core.text import counted, listed
-from omicsig.survival._follow_up import label_rows
+from omicsig.survival._follow_up import as_numbers, label_rows
 from omicsig.survival._likelihood import Likelihood, standardised
 from omicsig.survival._risk_sets import RiskSets
 from omicsig.validation._covariates import tidy_covariate
@@ -47,11 +47,7 @@ def _encode(column: pd.Series, n_events: int) -> tuple[list[Any], Floats]:
         if len(labels) == 1:
             return [name], np.zeros((len(code), 1))
         return [f"{name}[{label}]" for label in labels[1:]], 1.0 * (code[:, None] == np.arange(1, len(labels)))
-    numbers = column.to_numpy(dtype=float)
-    if np.isinf(numbers).any():
-        msg = f"Covariate {name!r} is infinite for samples {listed(column.index[np.isinf(numbers)])}."
-        raise ValueError(msg)
-    return [name], numbers[:, None]
+    return [name], as_numbers(column)[:, None]
 
 
 def _require_events(n_terms: int, n_events: int, cause: str) -> None:

@@ -15,7 +15,7 @@ from omicsig._core.text import listed, require_choice
 from omicsig._core.warnings import warn
 from omicsig.dataset import Dataset
 from omicsig.stats._concordance import distinct_times, pair_counts
-from omicsig.survival._covariates import read_terms
+from omicsig.survival._covariates import Terms, read_terms
 from omicsig.survival._follow_up import FollowUp, Names, Summarised, Table, as_list, read_follow_up
 from omicsig.survival._inference import by_subject, chi_square, normal_quantile, robust_score
 from omicsig.survival._kaplan_meier import survival_before
@@ -124,6 +124,7 @@ def cox(
     plain = [2 * (fit.value - null.value)[0], chi_square(estimate, naive), fit.first_gain[0]]
     covariance, robust = naive, None
     if clusters is not None:
+        _warn_of_lone_subjects(terms, clusters)
         influence = by_subject(fitted.residuals()[..., 0], clusters) @ naive
         covariance = influence.T @ influence
         score = robust_score(by_subject(null.residuals()[..., 0], clusters))
@@ -163,6 +164,12 @@ def warn_separation(names: Iterable[Any], consequence: str) -> None:
     )
 
 
+def _warn_of_lone_subjects(terms: Terms, clusters: Ints) -> None:
+    for name, values in zip(terms.names, terms.design[..., 0].T, strict=True):
+        if any(not np.ptp(clusters[values != end]) for end in (values.min(), values.max())):
+            warn(f"The term {name!r} rests on a single subject, so its clustered error is far too small.")
+
+
 def _test_table(names: list[Any], df: Any, plain: list[float], robust: list[float] | None) -> pd.DataFrame:
     statistic = plain if robust is None else robust
     columns = {"statistic": statistic, "df": df, "p_value": chdtrc(df, np.maximum(statistic, 0))}
@@ -194,7 +201,7 @@ def _trend_statistics(
 
 def _concordance(rows: FollowUp, order: Ints, score: Floats) -> tuple[float, float]:
     """Harrell's C within strata, with its jackknife error over subjects. `score` is in `order`."""
-    cuts = [] if rows.strata is None else np.flatnonzero(np.diff(rows.strata[order])) + 1
+    cuts: Any = [] if rows.strata is None else np.flatnonzero(np.diff(rows.strata[order])) + 1
     columns = np.split(np.array([rows.duration[order], rows.event[order], score]), cuts, axis=1)
     concordant, comparable = np.hstack([pair_counts(*stratum) for stratum in columns])
     if not comparable.any():

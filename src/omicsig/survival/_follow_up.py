@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from omicsig.dataset._roles import _one_spelling as one_spelling
 from omicsig.dataset._roles import require_columns
 from omicsig.validation._covariates import as_names
 
-Table = Dataset | pd.DataFrame
+Table: TypeAlias = Dataset | pd.DataFrame
 Names = Hashable | Sequence[Hashable] | None
 
 
@@ -50,15 +50,23 @@ def read_columns(data: Table, names: Sequence[Hashable | None], notes: list[str]
     require_columns(table, names)
     if not table.columns.is_unique:
         require_unique(table.columns[table.columns.isin(names)], "Column names")
-    columns = {name: table[name] for name in names}
-    return {name: one_spelling(c, notes) if c.dtype.kind == "O" else c for name, c in columns.items()}
+    return {name: one_spelling(table[name], notes) if _holds_text(table[name]) else table[name] for name in names}
+
+
+def _holds_text(column: pd.Series) -> bool:
+    values = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
+    return values.dtype == object or isinstance(values.dtype, pd.StringDtype)
 
 
 def as_numbers(column: pd.Series) -> Floats:
     """A column of scores or measurements, which may have gaps."""
     if column.dtype.kind not in "biuf":
         refuse_text(column)
-    return column.to_numpy(dtype=float, na_value=np.nan)
+    values = column.to_numpy(dtype=float, na_value=np.nan)
+    if np.isinf(values).any():
+        msg = f"Column {column.name!r} is infinite for samples {listed(column.index[np.isinf(values)])}."
+        raise ValueError(msg)
+    return values
 
 
 def filled_rows(data: Table) -> Mask:
@@ -173,11 +181,15 @@ def read_follow_up(
         within = "" if cap is None else f" up to the cap of {cap:g}"
         msg = f"There are no events{within} among the {counted(len(seen), 'sample')} (column {event!r})."
         raise ValueError(msg)
+    codes = np.arange(len(seen)) if subject is None else pd.factorize(table[subject])[0]
+    if len(codes) > 1 and not codes.any():
+        msg = f"Column {subject!r} gives every sample the same subject, so there are no errors or tests to give."
+        raise ValueError(msg)
     return FollowUp(
         rows=rows,
         duration=times,
         event=seen,
-        subject=np.arange(len(seen)) if subject is None else pd.factorize(table[subject])[0],
+        subject=codes,
         strata=label_rows([table[name] for name in strata])[0] if strata else None,
         columns=[table[name] for name in columns],
         notes=notes if cap is None else [*notes, f"Follow-up is capped at {cap:g}."],

@@ -150,6 +150,8 @@ def _clustered_variance(place: Ints, event: Floats, subject: Ints, survivors: Fl
     and one from those still at risk. Both change only when one of its rows leaves, and so do the three sums
     over subjects into which the squared influence expands.
     """
+    if not np.ptp(subject):
+        return np.full(len(greenwood), np.nan)  # one subject says nothing of how subjects vary
     order = np.lexsort((place, subject))
     place, subject = place[order], subject[order]
     change = event[order] / survivors[place] - greenwood[place]

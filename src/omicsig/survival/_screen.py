@@ -18,7 +18,7 @@ from omicsig.survival._inference import by_subject, normal_quantile
 from omicsig.survival._likelihood import Likelihood, maximise, standardised
 from omicsig.survival._risk_sets import RiskSets, Ties
 
-_BLOCK = 2**15  # values of the design fitted together: the work arrays then stay in the processor's cache
+_BLOCK = 2**16  # values of the design fitted together: the work arrays then stay in the processor's cache
 
 
 def cox_screen(
