@@ -108,19 +108,24 @@ class Workbook:
         self.path = path
         with _naming_damage(path), path.open("rb") as file:
             self._book = CalamineWorkbook.from_filelike(file)
-        self.sheets = self._book.sheet_names
+        self.sheets: list[str] = self._book.sheet_names
+        self._texts: dict[int, str] = {}
 
     def text(self, sheet: str | int) -> str:
         keys = [spelling_key(name) for name in self.sheets]
         position = keys.index(spelling_key(sheet)) if spelling_key(sheet) in keys else sheet
-        if position not in range(len(keys)):
+        position = self.sheets.index(sheet) if sheet in self.sheets else position
+        if not isinstance(position, int) or position not in range(len(keys)):
             msg = f"{self.path} has no sheet {sheet!r}; its sheets are {listed(self.sheets, 20)}."
             raise ValueError(msg)
-        with _naming_damage(self.path):
-            rows = self._book.get_sheet_by_index(int(position)).to_python(skip_empty_area=False)
-        text = io.StringIO()
-        csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_spelt, row) for row in rows)
-        return text.getvalue()
+        if position not in self._texts:
+            with _naming_damage(self.path):
+                cells = self._book.get_sheet_by_index(position, load_merged_cells=False)
+                rows = cells.to_python(skip_empty_area=False)
+            text = io.StringIO()
+            csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_spelt, row) for row in rows)
+            self._texts[position] = text.getvalue()
+        return self._texts[position]
 
 
 def open_workbook(path: Path) -> Workbook | None:

@@ -7,9 +7,13 @@ from collections.abc import Collection, Iterator
 from itertools import chain
 
 from omicsig._core.cells import is_number
-from omicsig._core.text import spelling_key
 
 Row = list[str]
+
+
+def name_key(name: object) -> str:
+    """What is left of a column's name without its letter case, spaces, dots and underscores."""
+    return str(name).casefold().replace(" ", "").replace("_", "").replace(".", "")
 
 
 def split_rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
@@ -48,9 +52,9 @@ def find_header(rows: list[Row], expected: Collection[str] = ()) -> int:
     widest = max(map(len, filled))
     spanning = [i for i, cells in enumerate(filled) if 2 * (len(cells | {0})) > widest and cells]
     spanning = [i for i in spanning if filled[i] != {0}] or spanning
-    keys = {spelling_key(name) for name in expected}
+    keys = {name_key(name) for name in expected}
     if keys:
-        found = {i: len(keys.intersection(map(spelling_key, rows[i][:200]))) for i in spanning[:30]}
+        found = {i: len(keys.intersection(map(name_key, rows[i][:200]))) for i in spanning[:30]}
         if any(found.values()):
             return max(found, key=found.__getitem__)
     # A row of group names, or a remark, leaves gaps above columns that hold data.

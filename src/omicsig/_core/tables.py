@@ -1,13 +1,10 @@
 """The one reader of tables as people and instruments save them."""
 
-import csv
-import io
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, NoReturn
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,37 +12,21 @@ import pandas as pd
 from omicsig._core.arrays import Floats, Values
 from omicsig._core.cells import NO_NUMBER, CellError, clean, decimal_mark, is_number, to_numbers, typed
 from omicsig._core.files import PathLike
-from omicsig._core.table_files import open_text, open_workbook
-from omicsig._core.table_layout import Row, find_header, find_separator, split_rows
-from omicsig._core.text import listed, require_choice, spelling_key
+from omicsig._core.table_files import open_workbook
+from omicsig._core.table_layout import Row, find_header, find_separator, name_key, split_rows
+from omicsig._core.table_source import TableSource
+from omicsig._core.text import listed, require_choice
 
-MAX_LINE_LENGTH = 20_000_000
-_HEAD_LINES, _HEAD_SIZE, _CHUNK_SIZE = 100, 100_000, 8_000_000
-
-
-class _Watched(io.TextIOBase):
-    """Text on its way to pandas, which pads short rows without a word. Keeps what it takes to notice."""
-
-    def __init__(self, text: IO[str], separator: str | None) -> None:
-        self.text, self.separator, self.n_separators, self.last_line = text, separator, 0, ""
-
-    def read(self, size: int | None = -1) -> str:
-        block = self.text.read(size or -1)
-        if self.separator:
-            self.n_separators += block.count(self.separator)
-        end = block.rfind("\n")
-        self.last_line = block[end + 1 :] if end >= 0 else self.last_line + block
-        if len(self.last_line) > MAX_LINE_LENGTH:
-            raise csv.Error(f"a line is longer than the limit of {MAX_LINE_LENGTH:,} characters")
-        return block
+_HEAD_LINES, _HEAD_SIZE, _SMALL_FILE = 100, 100_000, 500_000
 
 
-class Table:
+class Table(TableSource):
     """A text file or one sheet of a workbook, of which only the first lines have been read.
 
     `head` holds those lines as rows of cells, and `columns` the header ("" where a column has no name).
     A table that people edit is `strict`: all of it must be UTF-8, and every row as wide as the header.
-    Otherwise only the end of the file is checked.
+    Otherwise only the end of the file is checked. `exact` gets the last bit of 17-digit numbers right, which
+    pandas by default does not; it takes twice as long, so it starts off for large text files.
     """
 
     def __init__(
@@ -59,33 +40,30 @@ class Table:
     ) -> None:
         require_choice("decimal", decimal, [None, ".", ","])
         self.path, self.strict, self._given_decimal = Path(path), strict, decimal
-        self.workbook = open_workbook(self.path)
+        self.workbook, self.sheet = open_workbook(self.path), sheet
+        self.exact = self.workbook is not None or self.path.stat().st_size < _SMALL_FILE
         self.turn_to(sheet, expected)
 
     def turn_to(self, sheet: str | int | None, expected: Collection[str] = ()) -> None:
         """Look at this sheet; by default at the first that has an expected column, else the first with rows."""
-        self._text: str | None = None
-        if self.workbook is None or sheet is not None:
-            self._text = self.workbook.text(sheet) if self.workbook and sheet is not None else None
+        if self.workbook is None:
+            return self._look(expected)
+        filled = (name for name in self.workbook.sheets if self.workbook.text(name).strip())
+        fallback = None
+        for self.sheet in filled if sheet is None else [sheet]:
+            self._text = self.workbook.text(self.sheet)
             self._look(expected)
-            return
-        first = None
-        for text in filter(str.strip, map(self.workbook.text, range(len(self.workbook.sheets)))):
-            self._text = text
-            self._look(expected)
-            if len(self.columns) > 1:
-                if not expected or self.find(*expected):
-                    return
-                first = first or text
-        self._text = first or self._text or ""
-        self._look(expected)
+            if sheet is not None or (self.columns[1:] and (not expected or self.find(*expected))):
+                return None
+            fallback = fallback or (self.sheet if self.columns[1:] else None)
+        return self.turn_to(fallback or self.sheet or 0, expected)
 
     def _look(self, expected: Collection[str]) -> None:
         lines, size = [], 0
         with self._open("replace") as text:
             for line in islice(self._lines(text), _HEAD_LINES):
                 lines.append(line)
-                size += min(len(line), _HEAD_SIZE // 6)
+                size += min(len(line), _HEAD_SIZE // 10)
                 if size > _HEAD_SIZE:
                     break
         if sum(line.count("\0") + line.count("\ufffd") for line in lines) > 2 + size // 10:
@@ -95,32 +73,28 @@ class Table:
             self.head = [list(map(str.strip, row)) for row in split_rows(iter(lines), self.separator)]
         if not any(map(any, self.head)):
             self.refuse("is empty, where a table was expected")
-        self._line_length = max(map(len, lines[-3:]))
         self.set_header(find_header(self.head, expected))
 
     def set_header(self, row: int, names: Row | None = None) -> None:
         """Take the rows after number `row` as the data, under `names` or else that row's own cells."""
-        self._start, self.body = row + 1, [cells for cells in self.head[row + 1 :] if any(cells)]
+        below = self.head[row + 1 :] if row + 3 < len(self.head) else islice(self.rows(), row + 1, row + 11)
+        self.start, self.body = row + 1, [cells for cells in below if any(cells)]
         self.columns = [clean(name) for name in (self.head[row] if names is None else names)]
         one_more = [cells for cells in self.body if len(cells) == len(self.columns) + 1]
         if len(one_more) == len(self.body) and any(cells[-1] for cells in one_more):
             self.columns.insert(0, "")  # R leaves out the name above its row names
         while not self.columns[-1] and len(self.columns) > max(map(len, self.body), default=1):
             self.columns.pop()
-        self._by_key = {spelling_key(name): name for name in reversed(self.columns)}
+        self._by_key = {name_key(name): name for name in reversed(self.columns)}
         sample = [cell for cells in self.body[:20] for cell in cells[:: 1 + len(cells) // 20]]
         by_custom = "," if self.separator == ";" and not any("." in cell for cell in sample) else None
         self.decimal = self._given_decimal or decimal_mark(sample) or by_custom
 
-    def refuse(self, problem: str) -> NoReturn:
-        msg = f"{self.path} {problem}."
-        raise ValueError(msg) from None
-
     def find(self, *names: str) -> str | None:
-        """The header's spelling of the first of `names` that it has, whatever the letter case and spaces."""
+        """The header's spelling of the first of `names` that it has, whatever the case and punctuation."""
         for name in names:
-            if spelling_key(name) in self._by_key:
-                return name if name in self.columns else self._by_key[spelling_key(name)]
+            if name_key(name) in self._by_key:
+                return name if name in self.columns else self._by_key[name_key(name)]
         return None
 
     def require(self, *names: str) -> str:
@@ -137,84 +111,29 @@ class Table:
         place = {name: j for j, name in reversed(list(enumerate(self.columns)))}
         return [place[name] for name in names]
 
-    def _open(self, errors: str | None = None) -> AbstractContextManager[IO[str]]:
-        if self._text is not None:
-            return io.StringIO(self._text)
-        return open_text(self.path, errors=errors or ("strict" if self.strict else "replace"))
-
-    def _lines(self, text: IO[str]) -> Iterator[str]:
-        while line := text.readline(MAX_LINE_LENGTH):
-            if len(line) == MAX_LINE_LENGTH:
-                self.refuse(f"is no table: a line is longer than the limit of {MAX_LINE_LENGTH:,} characters")
-            yield line
-
-    @contextmanager
-    def _parsing(self) -> Iterator[None]:
-        try:
-            yield
-        except (csv.Error, pd.errors.ParserError) as error:
-            self.refuse(f"is cut short, or has a quotation mark that is never closed ({str(error).strip()})")
-
-    def rows(self) -> Iterator[Row]:
-        """Every row of the file, from its first line, as cells of text."""
-        with self._open() as text, self._parsing():
-            for row in split_rows(self._lines(text), self.separator):
-                yield [clean(cell) for cell in row]
-
-    def _check_widths(self) -> None:
-        width = len(self.columns)
-        named = max((j + 1 for j, name in enumerate(self.columns) if name), default=0)
-        with self._open() as text, self._parsing():
-            rows = enumerate(split_rows(self._lines(text), self.separator), 1)
-            for number, row in islice(rows, self._start, None):
-                if "".join(row[width:]).strip() or (len(row) < named and "".join(row[1:]).strip()):
-                    self.refuse(
-                        f"has {len(row)} cells in row {number} ({row[0]!r}) but {width} in its header. "
-                        "Give every row one cell per column, and quote cells that hold the separator"
-                    )
-
-    def _parse(self, used: list[int], **options: Any) -> Iterator[pd.DataFrame]:
-        width, n_rows = len(self.columns), 0
-        with self._open() as text, self._parsing():
-            for _ in islice(split_rows(self._lines(text), self.separator), self._start):
-                pass
-            watched = _Watched(text, self.separator if self.strict else None)
-            with pd.read_csv(
-                watched,
-                sep=r"\s+" if self.separator == " " else self.separator,
-                header=None,
-                names=range(width),
-                usecols=used,
-                index_col=False,
-                skipinitialspace=self.separator != "\t",
-                keep_default_na=False,
-                decimal=self.decimal if self.decimal and self.decimal != self.separator else ".",
-                low_memory=False,
-                chunksize=max(2000, _CHUNK_SIZE // self._line_length),
-                **options,
-            ) as reader:
-                for chunk in reader:
-                    n_rows += len(chunk)
-                    yield chunk
-            last = next(split_rows(iter([watched.last_line]), self.separator))
-        if watched.last_line.strip() and len(last) < width and all(len(row) >= width for row in self.body[:1]):
-            self.refuse(f"is cut short: its last row has {len(last)} of {width} cells. Copy or export it again")
-        if self.strict and watched.n_separators != n_rows * (width - 1):
-            self._check_widths()
-
     def chunks(
-        self, text: Sequence[int], numbers: Sequence[int], *, missing: Collection[str] = (), exact: bool = False
+        self, text: Sequence[int], numbers: Sequence[int], *, missing: Collection[str] = ()
     ) -> Iterator[pd.DataFrame]:
-        """The data in pieces, columns labelled by position: `text` as categories, `numbers` for `to_floats`.
-
-        `exact` reads the last bit of 17-digit numbers right, and takes twice as long over them.
-        """
+        """The data in pieces, columns labelled by position: `text` as categories, `numbers` for `to_floats`."""
+        self._refuse_two_way_points(numbers)
         absent = list(NO_NUMBER.union(missing))
         wide = len(numbers) > 50  # pandas takes options for each column slowly
         options: dict[str, Any] = {"na_values": absent, "converters": dict.fromkeys(text, str)}
         if not wide:
             options = {"na_values": dict.fromkeys(numbers, absent), "dtype": dict.fromkeys(text, "category")}
-        return self._parse([*text, *numbers], float_precision="round_trip" if exact else None, **options)
+        return self._parse([*text, *numbers], float_precision="round_trip" if self.exact else None, **options)
+
+    def _refuse_two_way_points(self, numbers: Sequence[int]) -> None:
+        """Between semicolons, 1.234 among whole numbers may well be a thousand and more."""
+        if self.separator == ";" and self.decimal is None:
+            for j in numbers[:200]:
+                cells = [row[j] for row in self.body if j < len(row)]
+                pointed = [cell for cell in cells if "." in cell and is_number(cell)]
+                if pointed and any(map(str.isdecimal, cells)) and decimal_mark(pointed) is None:
+                    self.refuse(
+                        f"has {pointed[0]!r} in column {self.columns[j]!r}, where the point could mark decimals or "
+                        "thousands. Pass decimal='.' or decimal=','"
+                    )
 
     def to_floats(self, cells: pd.DataFrame, missing: Collection[str] = ()) -> Floats:
         """Columns as floats. A cell that is no number is named by its column and its label in the index."""
@@ -237,9 +156,9 @@ class Table:
     ) -> tuple[pd.DataFrame, Floats]:
         """The `text` columns, labelled by position, and the `numbers` columns. Empty rows are left out."""
         labels, blocks = [], []
-        for chunk in self.chunks(text, numbers, missing=missing, exact=True):
+        for chunk in self.chunks(text, numbers, missing=missing):
             labels.append(pd.DataFrame({j: cleaned(chunk[j]) for j in text}, index=chunk.index))
-            rows = labels[-1][text[0]] if text else chunk.index + self._start + 1
+            rows = labels[-1][text[0]] if text else chunk.index + self.start + 1
             blocks.append(self.to_floats(chunk[list(numbers)].set_axis(rows), missing))
         frame, values = pd.concat(labels), np.concatenate(blocks)
         filled = (frame.to_numpy() != "").any(axis=1) | ~np.isnan(values).all(axis=1)

@@ -1,0 +1,5 @@
+"""Instrument exports, plain tables and clinical sheets in; studies and result tables out."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,15 @@
+from ._read import read as read
+from ._readers import read_bioplex as read_bioplex
+from ._readers import read_diann as read_diann
+from ._readers import read_featurecounts as read_featurecounts
+from ._readers import read_fragpipe as read_fragpipe
+from ._readers import read_gct as read_gct
+from ._readers import read_geo as read_geo
+from ._readers import read_h5ad as read_h5ad
+from ._readers import read_luminex as read_luminex
+from ._readers import read_maxquant as read_maxquant
+from ._readers import read_olink as read_olink
+from ._readers import read_spectronaut as read_spectronaut
+from ._readers import read_table as read_table
+from ._saved import read_result as read_result
+from ._saved import write as write
