@@ -8,6 +8,8 @@ import pandas as pd
 from omicsig._core.arrays import Floats
 from omicsig._core.text import counted, listed, plain
 
+WIDEST_LOG_RANGE = 200  # no instrument spans 60 orders of magnitude, and raw intensities differ by far more
+
 
 def to_matrix(X: Any) -> Floats:
     """A table or array as a float matrix, which may share the caller's memory."""
@@ -96,3 +98,14 @@ def columns_by_name(X: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
         msg = f"The samples lack {counted(len(absent), 'feature')} that the model uses: {listed(absent)}. {way_out}"
         raise ValueError(msg)
     return X.iloc[:, places]
+
+
+def require_log_scale(values: Floats, samples: Any) -> None:
+    """Refuse new samples that are plainly raw intensities, for a model that takes their logs."""
+    spread = np.fmax.reduce(values, axis=1, initial=-np.inf) - np.fmin.reduce(values, axis=1, initial=np.inf)
+    if len(wide := np.flatnonzero(spread > WIDEST_LOG_RANGE)):
+        msg = (
+            f"This model takes log intensities, but those of sample {plain(samples[wide[0]])!r} differ by "
+            f"{spread[wide[0]]:,.0f}. Take logs first, in the base that it was trained on."
+        )
+        raise ValueError(msg)

@@ -46,6 +46,8 @@ def describe(result: "Evaluation") -> Summary:
         summary.add("p-value", f"{test.p_value:.3g} ({len(test.null):,}{early} permutations {test.scheme})")
     if result.shared_subjects:
         summary.add("caution", f"subjects {listed(result.shared_subjects, 3)} are also in the training data")
+    for caution in result.cautions:
+        summary.add("caution", caution)
     panel = result.panel.drop(columns=["mean_weight", *([] if folds else ["frequency"])])
     sizes = [len(fold.panel) for fold in folds]
     summary.add(

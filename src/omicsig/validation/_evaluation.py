@@ -35,6 +35,8 @@ class Evaluation:
     headline : str
         The metric that permutations test: "auc", "r" or "concordance".
     permutation : PermutationTest or None
+    cautions : list of str
+        Reasons to take the figures as optimistic.
     shared_subjects : list
         Ids that a validation cohort has in common with the training data.
     """
@@ -56,6 +58,7 @@ class Evaluation:
         self.data, self.model, self.folds, self.headline = data, model, list(folds), task.headline
         self.estimator, self.cv, self.random_state = estimator, cv, random_state
         self.shared_subjects = list(shared_subjects)
+        self.cautions: list[str] = []
         self.permutation: PermutationTest | None = None
         self._task, self._entries, self._final_panel = task, entries, final_panel
         self._labelled = entries[data.labelled.to_numpy()[entries.row]]

@@ -1,5 +1,6 @@
 """The features that a fitted model weighs, under the names of the study's own columns."""
 
+import contextlib
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -42,7 +43,7 @@ def read_panel(model: Any, names: Values, positive: Any = None) -> pd.DataFrame:
 
 
 def _names_out(step: Any, names: Values, width: int) -> Values:
-    if hasattr(step, "get_feature_names_out"):
+    with contextlib.suppress(AttributeError):  # the step, or one inside it, does not name its output
         return np.asarray(step.get_feature_names_out(None if hasattr(step, "feature_names_in_") else names))
     return names if len(names) == width else np.array([f"{type(step).__name__.lower()}{j}" for j in range(width)])
 
@@ -69,7 +70,9 @@ def under_final_names(panel: pd.Series, final_model: Any) -> pd.Series:
 
 def selection_table(panels: Sequence[pd.Series]) -> pd.DataFrame:
     """Each feature's share of the folds that used it, and its mean weight in those."""
-    weights = pd.concat([panel for panel in panels if len(panel)] or [pd.Series(dtype=float)]).groupby(level=0, sort=False)
+    weights = pd.concat([panel for panel in panels if len(panel)] or [pd.Series(dtype=float)]).groupby(
+        level=0, sort=False
+    )
     table = pd.DataFrame({"frequency": weights.size() / len(panels), "mean_weight": weights.mean()})
     return table.sort_values(["frequency", "mean_weight"], ascending=False, key=abs).rename_axis("feature")
 

@@ -1,24 +1,21 @@
 """The zero-sum elastic net on arrays: one problem, solved along a path for any weighting of its samples."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from omicsig._core.arrays import Floats, Mask
-from omicsig.zerosum._kernels import newton
-from omicsig.zerosum._kernels.active import COEF, ActiveSet
+from omicsig._core.arrays import Floats, Mask, Values
+from omicsig._core.text import require_choice
 from omicsig.zerosum._kernels.design import Design, Penalty, centre_and_round
-from omicsig.zerosum._kernels.losses import BINOMIAL, COX, GAUSSIAN, MULTINOMIAL, Fit, Outcome, fill_losses
-from omicsig.zerosum._kernels.path import MEMORY, Record, Scratch, follow_path
-from omicsig.zerosum._kernels.screening import Screen
+from omicsig.zerosum._kernels.losses import COX, GAUSSIAN, MULTINOMIAL, Outcome, fill_losses
+from omicsig.zerosum._run import Run
 
 Standardize = bool | Literal["raw"]
 
 _TOLERANCE = 5e-10
-_CELLS_PER_CALL = 2e9  # alphas x matrix cells; Python sees Ctrl-C between calls
-STATS = np.zeros(8, np.int64)
+
 
 @dataclass(frozen=True)
 class Solution:
@@ -30,25 +27,37 @@ class Solution:
     kkt_residual: Floats
 
 
-class Problem:
-    """Data and settings, prepared once for every fold.
+class Target(NamedTuple):
+    family: int
+    y: Floats  # samples x: one column of values or of 0/1; one-hot classes; or duration and event
+    classes: Values | None
 
-    `y` is samples x classes: one column of values or 0/1, one-hot classes, or duration and event.
-    """
+    def as_given(self) -> Values:
+        """The labels, the values, or duration and event."""
+        if self.classes is None:
+            return self.y if self.family == COX else self.y[:, 0]
+        return self.classes[self.y.argmax(axis=1) if self.family == MULTINOMIAL else self.y[:, 0].astype(int)]
+
+
+class Features(NamedTuple):
+    penalty_factor: Floats
+    constrained: Mask
+    is_covariate: Mask
+
+
+class Problem:
+    """Data and settings, prepared once for every fold."""
 
     def __init__(
-        self,
-        X: Floats,
-        y: Floats,
-        *,
-        family: int,
-        l1_ratio: float,
-        penalty_factor: Floats,
-        constrained: Mask,
-        standardize: Standardize,
+        self, X: Floats, target: Target, features: Features, l1_ratio: float, standardize: Standardize
     ) -> None:
-        n, p = X.shape
-        self._l1_ratio, self._penalty_factor, self._standardize = l1_ratio, penalty_factor, standardize
+        if not 0 < l1_ratio <= 1:
+            msg = f"l1_ratio must be above 0 and at most 1; got {l1_ratio!r}. For nearly a ridge, try 0.01."
+            raise ValueError(msg)
+        require_choice("standardize", standardize, (False, True, "raw"))
+        n, p = self.shape = X.shape
+        family, y, constrained = target.family, target.y, features.constrained
+        self._l1_ratio, self._penalty_factor, self._standardize = l1_ratio, features.penalty_factor, standardize
         exact = np.empty((p + 1, n))
         for start in range(0, p, 512):  # transposing by blocks stays in cache
             exact[start : min(start + 512, p)] = X[:, start : start + 512].T
@@ -71,8 +80,8 @@ class Problem:
         self._offset = float(np.median(y)) if family == GAUSSIAN else 0.0
         order = np.argsort(-y[:, 0], kind="stable")
         ends_tie = np.append(np.diff(y[order, 0]) != 0, True)
-        target = np.ascontiguousarray((y[:, 1:] if family == COX else y - self._offset).T)
-        self._outcome = Outcome(family, target, np.ones(n), order, ends_tie)
+        fitted_to = np.array((y[:, 1:] if family == COX else y - self._offset).T, order="C")
+        self._outcome = Outcome(family, fitted_to, np.ones(n), order, ends_tie)
 
     def alpha_max(self, weight: Floats) -> float:
         """The smallest alpha at which no penalised feature is in the model."""
@@ -146,9 +155,9 @@ class Problem:
         varies = variance > 1e-12 * squares
         return np.where(varies, variance, np.median(variance[varies]) if varies.any() else 1.0)
 
-    def _start(self, weight: Floats, penalty: Penalty) -> "_Run":
+    def _start(self, weight: Floats, penalty: Penalty) -> Run:
         outcome = self._outcome._replace(weight=weight / weight.sum())
-        return _Run(self._design, outcome, penalty, self._per_reach, self._nu_length)
+        return Run(self._design, outcome, penalty, self._per_reach, self._nu_length)
 
 
 def _steepest_pair(gradient: Floats, factor: Floats) -> float:
@@ -162,115 +171,3 @@ def _steepest_pair(gradient: Floats, factor: Floats) -> float:
             break
         steepest = (gradient[j] - gradient[k]) / (factor[j] + factor[k])
     return steepest
-
-
-class _Run:
-    """The memory in which the kernel follows one path; it grows with the active set."""
-
-    def __init__(self, design: Design, outcome: Outcome, penalty: Penalty, per_reach: Floats, nu_length: float) -> None:
-        self.design, self.outcome, self.penalty = design, outcome, penalty
-        n_classes, n = outcome.y.shape
-        width = len(design.exact)
-        self.fit = Fit(*np.empty((3, n_classes, n)), np.empty(n))
-        self.screen = Screen(
-            expiry=np.full((n_classes, width), -np.inf),
-            per_reach=per_reach,
-            nu_length=nu_length,
-            theta=np.zeros((n_classes, n)),
-            theta32=np.empty((n_classes, n), np.float32),
-            nu=np.zeros(n_classes),
-            distance=np.array([0.0, -np.inf]),
-            shortlist=np.empty((n_classes, width + 1), np.uint32),
-            n_shortlisted=np.zeros(n_classes, np.int64),
-            violators=np.empty(n_classes * width, np.int64),
-            violation=np.empty(n_classes * width),
-        )
-        self.screen.expiry[:, penalty.lasso == 0] = np.inf
-
-        always = np.tile(penalty.lasso == 0, (n_classes, 1))
-        if outcome.family == COX:
-            always[:, -1] = False
-        if outcome.family == MULTINOMIAL:  # only differences between classes count, so one class stays at 0
-            always[-1] &= design.constrained
-        klass, feature = np.divmod(np.flatnonzero(always), width)
-        self.active = _active_set(len(feature))
-        self.active.size[0], self.active.klass[:], self.active.feature[:] = len(feature), klass, feature
-        self.active.values[COEF, feature == width - 1] = _null_intercepts(outcome)
-
-    def solve(self, alphas: Floats, tolerance: float) -> Record:
-        n_classes, n = self.outcome.y.shape
-        n_slots, count = self.screen.expiry.size, len(alphas)
-        record = Record(
-            np.zeros(count, np.int64),
-            np.empty((count, 0), np.int64),
-            np.empty((count, 0)),
-            np.empty((count, n_classes, n)),
-            np.empty(count),
-        )
-        per_call = max(1, int(_CELLS_PER_CALL / (n_slots * n)))
-        room = min(n_slots, int(self.active.size[0]) + min(n * n_classes + 32, 512))
-        done = 0
-        while done < count:
-            if room > record.slot.shape[1]:
-                record = record._replace(slot=_widened(record.slot, room), coef=_widened(record.coef, room))
-                size, *arrays = self.active
-                self.active = ActiveSet(size, *(_widened(array, room) for array in arrays))
-                system, scratch = self._system(room), self._scratch(room)
-            stop = min(count, done + per_call)
-            done = follow_path(
-                *(self.design, self.outcome, self.penalty, self.active, self.fit, system, self.screen),
-                *(scratch, record, alphas[:stop], done, tolerance),
-            )
-            if done < stop:
-                room = min(n_slots, 2 * room)
-        return record
-
-    def _system(self, room: int) -> newton.System:
-        n_classes, n = self.outcome.y.shape
-        parts = max(n_classes - 1, 1)
-        width = parts * n + n_classes
-        # With almost no ridge, Woodbury's identity loses its digits, and the active set stays small anyway.
-        order = min(room, width) if self.penalty.l1_ratio <= 0.95 else room
-        return newton.System(
-            root=np.empty((n_classes, 2 if self.outcome.family == COX else parts, n)),
-            Z=np.empty((room, width)),
-            R=np.empty((order, order)),
-            by_sample=np.zeros(1, bool),
-            scalars=np.zeros(2),
-            scale=np.ones(room),
-            normals=np.empty((n_classes, room)),
-            basis=np.empty((n_classes, room)),
-            scratch=np.empty(width),
-            panel=np.empty(max(newton.BLOCK * room, width**2 if order < room else 0)),
-        )
-
-    def _scratch(self, room: int) -> Scratch:
-        return Scratch(
-            nu=np.zeros(len(self.outcome.y)),
-            sums=np.empty((2, len(self.outcome.y))),
-            previous=_active_set(room),
-            previous_eta=np.empty(self.outcome.y.shape),
-            steps=np.empty((MEMORY, room)),
-            changes=np.empty((MEMORY, room)),
-            coefficients=np.empty((2, MEMORY)),
-            stats=STATS,
-        )
-
-
-def _active_set(room: int) -> ActiveSet:
-    return ActiveSet(np.zeros(1, np.int64), np.zeros(room, np.int64), np.zeros(room, np.int64), np.zeros((5, room)))
-
-
-def _widened(array: np.ndarray, width: int) -> np.ndarray:
-    wider = np.empty((*array.shape[:-1], width), array.dtype)
-    wider[..., : array.shape[-1]] = array
-    return wider
-
-
-def _null_intercepts(outcome: Outcome) -> Floats:
-    mean = outcome.y @ outcome.weight
-    if outcome.family == BINOMIAL:
-        return np.log(mean / (1 - mean))
-    if outcome.family == MULTINOMIAL:
-        return np.log(mean[:-1] / mean[-1])
-    return mean if outcome.family == GAUSSIAN else mean[:0]

@@ -25,7 +25,7 @@ from omicsig.zerosum._kernels.vectors import add_scaled, dot
 
 MEMORY = 8
 _MAX_ITERATIONS = 5000
-STATS = 8
+_FAST = 0.03  # a step that leaves more than this share of the error is slow
 
 
 class Scratch(NamedTuple):
@@ -36,7 +36,6 @@ class Scratch(NamedTuple):
     steps: Floats  # the L-BFGS pairs since the active set or the factor last changed
     changes: Floats
     coefficients: Floats  # 2 x MEMORY
-    stats: Ints
 
 
 class Record(NamedTuple):
@@ -147,7 +146,6 @@ def _descend(
         add_scaled(values[COEF, :size], length, values[STEP])
         if crossing < 0:
             return
-        scratch.stats[3] += 1
         screening.release(screen, active, crossing)
         newton.delete(system, size, crossing)
         remove_slot(active, crossing)
@@ -166,7 +164,6 @@ def _overshot(outcome: Outcome, penalty: Penalty, active: ActiveSet, fit: Fit, s
             far += not abs(fit.eta[k, i] - scratch.previous_eta[k, i]) < 0.5
     if far == 0:
         return False
-    scratch.stats[4] += 1
     before = _objective(outcome, penalty, scratch.previous, scratch.previous_eta, alpha)
     return not _objective(outcome, penalty, active, fit.eta, alpha) <= before + 1e-14 * abs(before)
 
@@ -201,7 +198,6 @@ def follow_path(
             size = active.size[0]
             if settled or error < scan_below:
                 allowed = max(2 * error, tolerance)
-                scratch.stats[1] += 1
                 found = screening.find_violators(design, penalty, screen, fit.residual, scratch.nu, lasso, allowed)
                 if settled and found == 0:
                     break
@@ -214,7 +210,6 @@ def follow_path(
                     stale |= active.size[0] > len(system.R) and not system.by_sample[0]
             entered, renewed = active.size[0] > size, stale
             if stale:
-                scratch.stats[2] += 1
                 newton.renew_curvature(design, outcome, active, fit, system, alpha - lasso, typical)
                 size, stale, slow_steps = 0, False, 0.0
             if entered or renewed:
@@ -235,7 +230,6 @@ def follow_path(
                     scratch.previous_eta[k, i] = fit.eta[k, i]
             _descend(design, active, system, screen, scratch, pairs, trust)
             _evaluate(design, outcome, active, fit)
-            scratch.stats[0] += 1
             if _overshot(outcome, penalty, active, fit, scratch, alpha):
                 copy_active(scratch.previous, active)
                 for a in range(size):
@@ -259,9 +253,9 @@ def follow_path(
                     scratch.coefficients[0, pairs] = 1 / curvature
                     pairs += 1
             # Refactor once slow steps have cost about as much as that does.
-            if error > SLOW * before and error > tolerance:
+            if error > _FAST * before and error > tolerance:
                 slow_steps += 1.0
-            stale = slow_steps > BASE + min(size, len(system.R)) / DIV
+            stale = slow_steps > 1 + min(size, len(system.R)) / 8
             stalls = stalls + 1 if error > best / 2 and error < 1e-4 and renewed else stalls
             if error <= best / 2:
                 best, stalls = error, 0
@@ -275,6 +269,3 @@ def follow_path(
                 record.eta[index, k, i] = fit.eta[k, i]
         record.kkt[index] = np.inf if found > 0 else max(2 * error, tolerance) * penalty.l1_ratio
     return len(alphas)
-SLOW=0.03
-BASE=1.0
-DIV=8.0

@@ -1,0 +1,9 @@
+from ._estimators import ZeroSumClassifier as ZeroSumClassifier
+from ._estimators import ZeroSumClassifierCV as ZeroSumClassifierCV
+from ._estimators import ZeroSumCox as ZeroSumCox
+from ._estimators import ZeroSumCoxCV as ZeroSumCoxCV
+from ._estimators import ZeroSumRegressor as ZeroSumRegressor
+from ._estimators import ZeroSumRegressorCV as ZeroSumRegressorCV
+from ._path import ZeroSumPath as ZeroSumPath
+from ._path import zero_sum_path as zero_sum_path
+from ._zones import ThreeZoneClassifier as ThreeZoneClassifier
