@@ -18,6 +18,7 @@ from sklearn.pipeline import make_pipeline
 
 from omicsig import StudyWarning, evaluate
 from omicsig.datasets import simulate_transplant_cohort
+from omicsig.forest import ForestPanelClassifier
 from omicsig.stats import q_values
 from omicsig.survival import cox, cox_screen, marker_follow_up, risk_analysis, time_dependent_auc
 from omicsig.validation import LeaveOneSubjectOut
@@ -44,6 +45,11 @@ def out_of_fold(seed, cv):
     """The hardest case: the very samples that are tested were labelled with their patient's outcome."""
     model = make_pipeline(SelectKBest(k=5), LinearDiscriminantAnalysis(priors=[0.5, 0.5]))
     return rejections(risk_analysis(evaluate(model, noise(seed, before_onset="BOS"), cv=cv, n_jobs=1), cap=1095))
+
+
+def forest(seed):
+    model = ForestPanelClassifier(n_estimators=100, n_jobs=1)
+    return rejections(risk_analysis(evaluate(model, noise(seed, 30, 50), cv=LeaveOneSubjectOut(), n_jobs=1), cap=1095))
 
 
 def screen(seed):
@@ -91,6 +97,7 @@ DESIGNS = {
     "risk: fixed scores, 60 patients": partial(fixed_scores, n_patients=60),
     "risk: 5 x 5 folds, 40 patients": partial(out_of_fold, cv=None),
     "risk: one patient left out, 40 patients": partial(out_of_fold, cv=LeaveOneSubjectOut()),
+    "risk: forest panel, one patient left out, 30 patients": forest,
     "screen: any call among 500 features, 40 patients": screen,
     "proportional-hazards check, 40 patients": proportional_hazards,
     "marker follow-up, 30 patients": marker,

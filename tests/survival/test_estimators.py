@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from sklearn.pipeline import make_pipeline
 
 from omicsig import Dataset, StudyWarning, evaluate
-from omicsig.survival import CoxPH, CoxSelector, cox, cox_screen
+from omicsig.survival import CoxPH, CoxSelector, cox, cox_screen, risk_analysis
 
 
 @pytest.fixture
@@ -49,3 +49,6 @@ def test_evaluate_finds_the_marker(data):
     result = evaluate(make_pipeline(CoxSelector(1, covariates=["age"]), CoxPH()), data, n_jobs=1)
     assert result.panel.index.tolist() == ["marker"]
     assert result.metrics.loc["concordance", "low"] > 0.55
+    risk = risk_analysis(result)
+    assert risk.p_value < 0.05
+    assert risk.samples["group"].value_counts().tolist() == [60, 60]

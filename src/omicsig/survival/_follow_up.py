@@ -46,7 +46,8 @@ def read_columns(data: Table, names: Sequence[Hashable | None], notes: list[str]
     names = [name for name in dict.fromkeys(names) if name is not None]
     if isinstance(data, Dataset) and (others := [name for name in names if name not in table]):
         features = data.X
-        table = pd.concat([table, features[[name for name in others if name in features]]], axis=1)
+        found = all(name in features for name in others)  # if not, the error's hint may be any feature
+        table = pd.concat([table, features[others] if found else features], axis=1)
     require_columns(table, names)
     if not table.columns.is_unique:
         require_unique(table.columns[table.columns.isin(names)], "Column names")

@@ -181,7 +181,7 @@ def risk_analysis(
     summary.lines[:0] = [("high first", f"p = {p_value:.2g} (log-rank)"), ("groups", rule), ("scores", origin)]
     summary.tables += [
         ("Groups, with the median time to the event", curves.medians),
-        ("Tests that high scores come before the event", _with_ratios(tests, alone, adjusted)),
+        ("Tests that high scores come before the event", _with_ratios(tests, alone, adjusted, table["score"].std())),
         ("AUC for the event by each horizon", auc),
         ("Scores by time before the event", lead_time.drop(columns=["q1", "q3"])),
     ]
@@ -223,10 +223,10 @@ def _tests(table: pd.DataFrame, test: LogRank | None, covariates: list[Any], var
     return pd.DataFrame({"z": values, "p_value": np.minimum(2 * ndtr(-values / np.sqrt(variance)), 1)}, list(z))
 
 
-def _with_ratios(tests: pd.DataFrame, alone: CoxTable, adjusted: CoxTable | None) -> pd.DataFrame:
+def _with_ratios(tests: pd.DataFrame, alone: CoxTable, adjusted: CoxTable | None, spread: float) -> pd.DataFrame:
     fits = {"score": alone, "adjusted": adjusted}
-    ratios = {name: fit.at["score", "hazard_ratio"] for name, fit in fits.items() if fit is not None}
-    return tests.assign(hazard_ratio=pd.Series(ratios))
+    coef = pd.Series({name: fit.at["score", "coef"] for name, fit in fits.items() if fit is not None})
+    return tests.assign(hazard_ratio_per_sd=np.exp(coef * spread))
 
 
 def _lead_time(table: pd.DataFrame, rows: FollowUp, horizons: Floats, z: float) -> pd.DataFrame:

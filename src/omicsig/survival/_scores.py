@@ -55,9 +55,9 @@ def read_scores(
 
 def _class_of_score(result: Evaluation, name: Hashable) -> Any:
     """The class that a column of scores is high for; None if the model has no classes."""
-    labels = [plain(label) for label in getattr(result._task, "labels", [None])]
+    labels = [plain(label) for label in result._task.labels]
     choices = {f"score_{label}": label for label in labels if f"score_{label}" in result.scores}
-    choices = choices or {"score": labels[-1]}
+    choices = choices or {"score": labels[-1] if labels else None}
     if name not in choices:
         msg = f"Say which of the evaluation's scores stands for risk, with score= one of {listed(choices, 12)}."
         raise ValueError(msg)
