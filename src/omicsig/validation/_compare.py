@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from omicsig._core.arrays import Floats
 from omicsig._core.summary import Summary
 from omicsig._core.text import counted, listed, require_choice
 from omicsig.dataset import Dataset
@@ -16,6 +17,7 @@ from omicsig.validation._evaluate import evaluate
 from omicsig.validation._evaluation import Evaluation
 from omicsig.validation._fitting import Fitter
 from omicsig.validation._paired import covariance, paired_difference, winner_without_luck
+from omicsig.validation._results import METRIC_NAMES, Summarised, with_interval
 
 
 def compare(
@@ -72,7 +74,7 @@ def compare(
     return Comparison(results, reference=reference)
 
 
-class Comparison:
+class Comparison(Summarised):
     """Models side by side. `compare` makes one; so does this class, from results that are already there.
 
     Parameters
@@ -149,27 +151,21 @@ class Comparison:
         return max((1 + int(as_good)) / (1 + len(null)), self.results[self.best].p_value or 0.0)
 
     @property
-    def null(self) -> np.ndarray:
+    def null(self) -> Floats:
         """The highest figure among the models in each permutation that all of them ran."""
         runs = min(len(result.null) for result in self.results.values())
         return np.max([result.null[:runs] for result in self.results.values()], axis=0)
 
     def _summary(self) -> Summary:
-        metric, corrected = self.headline.replace("auc", "AUC"), self.corrected
+        metric, corrected = METRIC_NAMES[self.headline], self.corrected
         summary = Summary(f"Comparison of {counted(len(self._names), 'model')} by {metric}")
         summary.add("best", f"{self.best}, with {self._estimates.max():.3f}")
-        interval = f"95% interval {corrected.low:.3f} to {corrected.high:.3f}"
-        summary.add("corrected", f"{corrected.estimate:.3f} ({interval}), allowing for its having been picked")
+        figure = with_interval(corrected.estimate, corrected.low, corrected.high, ".3f")
+        summary.add("corrected", f"{figure}, allowing for its having been picked")
         if self.p_value is not None:
             summary.add("p-value", f"{self.p_value:.3g} ({len(self.null):,} permutations of all models)")
         summary.tables.append((f"Models, with differences from {self.reference}", self.table))
         return summary
-
-    def __repr__(self) -> str:
-        return self._summary().text()
-
-    def _repr_html_(self) -> str:
-        return self._summary().html()
 
 
 def _require_names(models: Any, reference: Hashable | None) -> None:

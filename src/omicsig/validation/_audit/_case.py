@@ -1,0 +1,131 @@
+"""The result under audit, as the arrays that the checks share."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from omicsig._core.arrays import Floats, Ints, Split, Values
+from omicsig.validation._association import outcome_matrix, unit_columns
+from omicsig.validation._audit._baseline import baseline_scores
+from omicsig.validation._evaluation import Evaluation
+from omicsig.validation._metrics import NO_FIGURE, Figure
+from omicsig.validation._permutations import Shuffler
+from omicsig.validation._predictions import Predictions
+from omicsig.validation._results import METRIC_NAMES, with_entries
+from omicsig.validation._splits import LeaveOneBatchOut, SubjectKFold
+from omicsig.validation._study import Study
+from omicsig.validation._tasks import Task
+
+Status = Literal["alarm", "caution", "ok", "not run"]
+LEVEL = 0.01  # a study gets a dozen checks, so each must seldom cry wolf
+SHUFFLES = 499
+
+
+@dataclass(frozen=True)
+class Check:
+    """One row of the audit, with the table behind it."""
+
+    status: Status
+    finding: str
+    figure: Figure = NO_FIGURE
+    p_value: float = np.nan
+    details: pd.DataFrame | None = field(default=None, compare=False)
+
+
+NO_BATCH = Check("not run", "No batches or sites are named, or only one.")
+
+
+class Case:
+    """Arrays have a row for each labelled sample that was tested, by subject and id."""
+
+    def __init__(self, result: Evaluation, n_jobs: int | None) -> None:
+        self.result, self.data, self.n_jobs = result, result.data, n_jobs
+        self.headline, self.metric = result.headline, METRIC_NAMES[result.headline]
+        self.seed, self.study = result.random_state or 0, Study.of(result.data)
+        self.entries = result._labelled.merged(self.study.rank[result._labelled.row])
+        self.rows, self.subject = self.entries.row, self.entries.subject
+        self.place = np.full(len(result.data), -1)  # of each sample of the Dataset among the rows
+        self.place[self.rows] = np.arange(len(self.rows))
+        self.outcome = unit_columns(outcome_matrix(self.entries.truth, self.headline))
+        self.noun = "class" if self.study.classes else "outcome"
+        self.samples = result.data.samples.iloc[self.rows]
+
+    @cached_property
+    def batch(self) -> Ints | None:
+        """The number of each row's batch; None unless there are two or more."""
+        batches = self.study.batches
+        codes = None if batches is None else pd.factorize(batches[self.rows], sort=True)[0]
+        return codes if codes is not None and codes.any() else None
+
+    def shuffles(self, strata: Values | None = None, of: Ints | None = None) -> Ints:
+        """Shuffles x rows: whose outcome, or whose label in `of`, each row gets. Subjects move as wholes."""
+        study = replace(self.study, trainable=self.place >= 0, batches=None if strata is None else strata[self.place])
+        shuffler = Shuffler(study if of is None else replace(study, y=of[self.place], classes=()))
+        rng = np.random.default_rng(self.seed)
+        return np.array([self.place[shuffler.draw(rng)[self.rows]] for _ in range(SHUFFLES)])
+
+    @cached_property
+    def free_shuffles(self) -> Ints:
+        return self.shuffles()
+
+    def association(self, columns: Floats) -> float:
+        """The permutation p-value of how much of the outcome some columns explain together."""
+        basis, size, _ = np.linalg.svd(unit_columns(columns), full_matrices=False)
+        return share_as_high(shuffled_correlations(self.outcome, self.free_shuffles, basis[:, size > 1e-8]).sum(axis=1))
+
+    def draw_folds(self, n_repeats: int) -> list[Ints]:
+        """The test rows of folds like those that `evaluate` draws by default."""
+        n_splits = int(np.clip(len(np.unique(self.subject)) // 3, 2, 5))
+        splitter = SubjectKFold(n_splits, n_repeats=n_repeats, random_state=self.seed)
+        return [test for _, test in splitter.split(None, self.study.outcome(self.rows), self.subject)]
+
+    @cached_property
+    def folds(self) -> list[Ints]:
+        """The test rows of the result's own folds, if those suit a model of batch or covariates."""
+        result, entries = self.result, self.result._labelled
+        whole = (np.bincount(entries.repeat) == len(self.rows)).all()
+        if len(result.folds) < 2 or result._pooled or not whole or isinstance(result.cv, LeaveOneBatchOut):
+            return self.draw_folds(5)
+        return [self.place[fold.row] for fold in entries.by(entries.fold)]
+
+    def others(self, *tests: Ints) -> Ints:
+        return np.setdiff1d(np.arange(len(self.rows)), np.concatenate(tests))
+
+    def without(self, test: Ints) -> Split:
+        """The fold of the Dataset that tests these rows, and trains on all other subjects."""
+        trainable = self.study.labelled | (self.data.y.notna().to_numpy() if self.study.classes else False)
+        return np.flatnonzero(trainable & ~np.isin(self.study.subject, self.subject[test])), self.rows[test]
+
+    def cross_validated(self, columns: Floats | list[Floats], folds: list[Ints] | None = None) -> Evaluation:
+        """A plain model of some columns, which may differ from fold to fold."""
+        folds = self.folds if folds is None else folds
+        parts, tested = [], 0
+        for number, test in enumerate(folds):
+            own, train = columns[number] if isinstance(columns, list) else columns, self.others(test)
+            score = baseline_scores(self.headline, own[train], self.entries.truth[train], own[test])
+            repeat, fold = np.full(len(test), tested // len(self.rows)), np.full(len(test), number)
+            parts.append(replace(self.entries[test], repeat=repeat, fold=fold, score=score))
+            tested += len(test)
+        entries = Predictions.join(parts)
+        if self.headline == "r":  # also where the result has zones, which a plain model does not give
+            return with_entries(self.result, replace(entries, truth=entries.truth[:, -1:]), Task())
+        return with_entries(self.result, entries)
+
+
+def headline_figure(result: Evaluation) -> Figure:
+    estimate, low, high = result.metrics.loc[result.headline].tolist()
+    return estimate, low, high
+
+
+def shuffled_correlations(labels: Floats, shuffles: Ints, columns: Floats) -> Floats:
+    """(1 + shuffles) x columns: the squared correlation of unit columns with the labels, as they are and shuffled."""
+    sources = np.vstack([np.arange(len(labels)), shuffles])
+    return sum((label[sources] @ columns) ** 2 for label in labels.T)  # type: ignore[return-value]
+
+
+def share_as_high(statistics: Floats) -> float:
+    """The permutation p-value of the first statistic among all."""
+    return float(np.mean(statistics >= statistics[0] - 1e-10))

@@ -1,0 +1,200 @@
+"""How small a panel can be, and how much it depends on who was sampled."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.feature_selection import RFE, SelectFromModel, SelectKBest
+from sklearn.pipeline import Pipeline
+
+from omicsig._core.estimator import Estimator
+from omicsig._core.scoring import fitted_steps
+from omicsig._core.summary import Summary
+from omicsig._core.text import counted, listed
+from omicsig._core.warnings import muted
+from omicsig.validation._association import correlation_scores
+from omicsig.validation._compare import Comparison, compare
+from omicsig.validation._evaluation import Evaluation
+from omicsig.validation._fitting import parts
+from omicsig.validation._results import METRIC_NAMES, Summarised, require_result
+
+UNLIMITED = "as given"
+USUAL_SIZES = (2, 5, 10, 20, 50, 100)
+_SKLEARN_SIZES = ((SelectKBest, "k"), (RFE, "n_features_to_select"), (SelectFromModel, "max_features"))
+
+
+class PanelSizes(Comparison):
+    """What `panel_size_curve` returns: a `Comparison` whose models are named by their limit.
+
+    The last is the model "as given". `table["panel_size"]` is the mean over the folds.
+
+    Attributes
+    ----------
+    smallest : int or None
+        The lowest limit whose estimate is within `tolerance` of the best. None if only the model as given is.
+    tolerance : float
+    """
+
+    def __init__(self, results: Mapping[Any, Evaluation], tolerance: float) -> None:
+        super().__init__(results)
+        enough = self._estimates[:-1] >= self._estimates.max() - tolerance - 1e-12
+        self.tolerance, self.smallest = tolerance, self._names[int(enough.argmax())] if enough.any() else None
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """As in `Comparison`, with a row per limit."""
+        sizes = [np.mean([len(fold.panel) for fold in result.folds]) for result in self.results.values()]
+        return super().table.assign(panel_size=sizes).rename_axis("limit")
+
+    def _summary(self) -> Summary:
+        summary = super()._summary()
+        summary.title = f"{METRIC_NAMES[self.headline]} against the limit on the panel's size"
+        smallest = "no limit keeps" if self.smallest is None else f"{counted(self.smallest, 'feature')} keep"
+        summary.lines.insert(0, ("smallest", f"{smallest} within {self.tolerance:g} of the best"))
+        return summary
+
+
+def panel_size_curve(
+    result: Evaluation,
+    sizes: Iterable[int] | None = None,
+    *,
+    parameter: str | None = None,
+    tolerance: float = 0.02,
+    cv: Any = None,
+    n_jobs: int | None = None,
+) -> PanelSizes:
+    """Evaluate the model again with its panel limited to each of several sizes. Each fold picks its own features.
+
+    The limit goes to `max_panel_size`, or else to the last selector that takes a number of features. A model with
+    neither gets a filter before its last step, which keeps the features most correlated with the outcome.
+
+    Parameters
+    ----------
+    result : Evaluation
+        From `evaluate`.
+    sizes : list of int, optional
+        By default those of 2, 5, 10, 20, 50 and 100 that are below the size of the folds' largest panel.
+    parameter : str, optional
+        The parameter that takes the limit, as `set_params` names it, if it is not the one described above.
+    tolerance : float, default=0.02
+        How much of the headline metric a smaller panel may cost.
+    cv : int or splitter, optional
+        By default the folds of `result`. `cv=5` takes a fifth of the time of the default ones.
+    n_jobs : int, optional
+
+    Returns
+    -------
+    PanelSizes
+
+    Examples
+    --------
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from omicsig import evaluate
+    >>> from omicsig.datasets import simulate_study
+    >>> result = evaluate(GaussianNB(), simulate_study(n_features=200, effect=1.5), cv=5)
+    >>> panel_size_curve(result, [1, 6, 50]).smallest
+    6
+    """
+    require_result(result, "panel_size_curve", folds=True)
+    sizes = usual_sizes(result) if sizes is None else list(sizes)
+    if not sizes or not all(isinstance(size, Integral) and size > 0 for size in sizes):
+        msg = f"sizes are numbers of features, such as [5, 10, 20]; got {sizes!r}."
+        raise ValueError(msg)
+    models = {int(size): _limited(result, int(size), parameter) for size in sorted(sizes)}
+    models |= {} if cv is None else {UNLIMITED: result.estimator}
+    options = {"cv": result.cv if cv is None else cv, "n_jobs": n_jobs, "random_state": result.random_state}
+    with muted():
+        results = compare(models, result.data, **options).results
+    return PanelSizes(results | ({UNLIMITED: result} if cv is None else {}), tolerance)
+
+
+def usual_sizes(result: Evaluation) -> list[int]:
+    largest = max(len(fold.panel) for fold in result.folds)
+    return [size for size in USUAL_SIZES if size < largest] or [USUAL_SIZES[0]]
+
+
+def _limited(result: Evaluation, size: int, parameter: str | None) -> Any:
+    """A clone of the result's model whose panel has at most `size` features."""
+    model = clone(result.estimator)
+    if parameter is not None:
+        model.set_params(**{parameter: size})
+        name = parameter.rpartition("__")[2]
+    elif holders := [(part, name) for part, given, _ in parts(model) if (name := _size_parameter(part, given))]:
+        part, name = next((found for found in holders if found[1] == "max_panel_size"), holders[-1])
+        part.set_params(**{name: size} | ({"threshold": -np.inf} if isinstance(part, SelectFromModel) else {}))
+    else:
+        *before, last = model.steps if isinstance(model, Pipeline) else [("model", model)]
+        screen = SelectKBest(partial(correlation_scores, headline=result.headline), k=size)
+        return Pipeline([*before, ("panel_size_limit", screen), last])
+    for part, given, _ in parts(model):  # a search would put its own sizes back
+        for key in given.keys() & {"param_grid", "param_distributions"}:
+            for grid in [grids] if isinstance(grids := getattr(part, key), dict) else grids:
+                grid.update({setting: [size] for setting in grid if setting.rpartition("__")[2] == name})
+    return model
+
+
+def _size_parameter(part: Any, parameters: dict[str, Any]) -> str | None:
+    if isinstance(part, Estimator):
+        return next((name for name in ("max_panel_size", "k") if name in parameters), None)
+    return next((name for kind, name in _SKLEARN_SIZES if isinstance(part, kind) and name in parameters), None)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stability(Summarised):
+    """How alike the folds' panels are.
+
+    Attributes
+    ----------
+    index : float
+        That of Nogueira et al. (2018): 1 if every fold picks the same features, 0 if they pick at random. NaN if
+        they pick all features, or none. Folds share subjects, so separate studies would agree less.
+    table : DataFrame
+        Each feature that a fold used: its `frequency`, its `mean_weight` in those folds, and the share of them in
+        which the weight had the `same_sign` as that mean.
+    mean_size : float
+    n_candidates : int
+        The number of features that there were to pick from.
+    """
+
+    index: float
+    table: pd.DataFrame
+    mean_size: float
+    n_candidates: int
+
+    def _summary(self) -> Summary:
+        summary = Summary("Stability of the panel", tables=[("Most often picked", self.table.head(15))])
+        summary.add("index", f"{self.index:.2f} (1 is always the same panel, 0 is picking at random)")
+        summary.add("size", f"{self.mean_size:.1f} of {counted(self.n_candidates, 'feature')} on average")
+        summary.add("always", listed(self.table.index[self.table["frequency"] == 1]) or "none")
+        return summary
+
+
+def stability(result: Evaluation) -> Stability:
+    """How often the folds picked each feature, and an index of their agreement. Nothing is fitted.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import RidgeClassifier
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from omicsig import evaluate
+    >>> from omicsig.datasets import simulate_study
+    >>> model = make_pipeline(SelectKBest(k=6), RidgeClassifier())
+    >>> stability(evaluate(model, simulate_study(effect=3), cv=5)).index
+    1.0
+    """
+    require_result(result, "stability", folds=True)
+    table, n_folds = result.selection, len(result.folds)
+    widths = [getattr(step, "n_features_in_", 0) for step in fitted_steps(result.model)]
+    n_candidates, frequency = max(*widths, len(table)), table["frequency"].to_numpy()
+    share = frequency.sum() / n_candidates
+    index = np.nan
+    if n_folds > 1 and 0 < share < 1 - 1e-12:
+        index = 1 - n_folds / (n_folds - 1) * (frequency @ (1 - frequency)) / n_candidates / (share * (1 - share))
+    weights = pd.concat([fold.panel for fold in result.folds if len(fold.panel)] or [pd.Series(dtype=float)]).dropna()
+    agrees = (weights * table["mean_weight"].reindex(weights.index).to_numpy() > 0).groupby(level=0, sort=False).mean()
+    return Stability(float(index), table.assign(same_sign=agrees), float(frequency.sum()), n_candidates)
