@@ -6,7 +6,8 @@ from scipy import optimize, stats
 
 from omicsig import Dataset, Signature, validate
 from omicsig.fusion import KernelFusionClassifier, LSSVMClassifier
-from omicsig.fusion._fold import Ranking
+from omicsig.fusion._feature_kernels import HELD_OUT
+from omicsig.fusion._features import View
 from omicsig.fusion._table import read_table
 
 
@@ -96,8 +97,8 @@ def test_matches_the_reference_decisions(shared, breast):
 @pytest.mark.parametrize(("left_out", "column", "sign"), [("Basal", "p", 1), (None, "kruskal_h", -1)])
 def test_ranks_features_as_r_does_though_other_samples_were_ranked_too(shared, breast, left_out, column, sign):
     expected = pd.read_csv(shared / "reference/fusion/mrna_rank_tests.csv", index_col=0)
-    rows = np.flatnonzero((breast.samples["set"] == "train") & (breast.y != left_out))
-    order = Ranking(read_table(breast.X, ["mrna"]), 0).best_first(rows, pd.factorize(breast.y)[0])
+    train = (breast.samples["set"] == "train") & (breast.y != left_out)
+    order = View(read_table(breast.X, ["mrna"]), 0).best_first(np.where(train, pd.factorize(breast.y)[0], HELD_OUT))
     assert_allclose(
         sign * expected[column][breast.views["mrna"].columns[order]], np.sort(sign * expected[column]), rtol=1e-9
     )

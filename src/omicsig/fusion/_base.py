@@ -13,11 +13,11 @@ from omicsig._core.operations import Affine, Operation, Select
 from omicsig._core.outcomes import encode_classes
 from omicsig._core.text import listed, require_choice
 from omicsig.fusion._final import fit_models, view_combinations
-from omicsig.fusion._fold import Rankings, Settings, learn_fold, rank_views
+from omicsig.fusion._fold import Settings, Study, learn_fold
 from omicsig.fusion._lssvm import LeastSquaresClassifier, weight_columns
 from omicsig.fusion._operations import FusedLinear, Indicators
 from omicsig.fusion._solver import read_class_weight, require_few_samples, sample_weights
-from omicsig.fusion._table import Table, present_rows, read_table, require_some_view
+from omicsig.fusion._table import Table, present_rows, read_table, require_some_view, short_names
 from omicsig.preprocessing._views import add_absent_views, require_views
 
 MAX_CONDITION = 1e14
@@ -35,7 +35,7 @@ class FusionBase(LeastSquaresClassifier):
     class_weight: Any
     random_state: Any
 
-    def _read_study(self, X: Any, y: Any, gamma: float) -> tuple[Table, Ints, Settings]:
+    def _read_study(self, X: Any, y: Any, gamma: float) -> tuple[Study, Settings]:
         """Check the data and the settings. `gamma` is the largest that will be used."""
         require_few_samples(X, type(self).__name__)
         require_choice("integration", self.integration, ["intermediate", "early", "late"])
@@ -56,7 +56,7 @@ class FusionBase(LeastSquaresClassifier):
             raise ValueError(msg)
         cosine, view_weights = self._read_kernels(table), self._read_view_weights(table)
         settings = Settings(len(self.classes_), self.standardize, cosine, self.integration, view_weights, class_weights)
-        return table, codes, settings
+        return Study(table, codes), settings
 
     def _read_kernels(self, table: Table) -> Mask:
         """Whether each view's kernel is the cosine."""
@@ -87,21 +87,17 @@ class FusionBase(LeastSquaresClassifier):
             raise ValueError(msg)
         return weights
 
-    def _training_set(
-        self, table: Table, rankings: Rankings | None, counts: list[Ints], codes: Ints, train: Ints
-    ) -> tuple[Table, Rankings, Ints, Ints]:
-        """The table, its rankings, the codes and the training rows, after any oversampling."""
-        if self.class_weight == "oversample":
-            table, codes, train = table.oversampled(codes, train, generator(self.random_state))
-        return table, rankings or rank_views(table, counts), codes, train
+    def _training_set(self, study: Study, train: Ints) -> tuple[Study, Ints]:
+        """The study and its training rows after any oversampling."""
+        if self.class_weight != "oversample":
+            return study, train
+        table, codes, train = study.table.oversampled(study.codes, train, generator(self.random_state))
+        return Study(table, codes), train
 
-    def _fit_cell(
-        self, table: Table, rankings: Rankings | None, codes: Ints, kept: Ints, gamma: float, settings: Settings
-    ) -> None:
+    def _fit_cell(self, study: Study, kept: Ints, gamma: float, settings: Settings) -> None:
         """Fit all samples at one gamma, keeping `kept` features of each view."""
-        counts = list(kept[:, None])
-        table, rankings, codes, train = self._training_set(table, rankings, counts, codes, np.arange(len(codes)))
-        fold = learn_fold(table, rankings, counts, codes, (train, train[:0]), settings)
+        study, train = self._training_set(study, np.arange(len(study.codes)))
+        table, fold = study.table, learn_fold(study, list(kept[:, None]), (train, train[:0]), settings)
         live = {view: features for view, features in enumerate(fold.features) if features is not None}
         if not live:
             msg = f"Every feature of {_views_text(table)} is constant among the training samples."
@@ -113,12 +109,12 @@ class FusionBase(LeastSquaresClassifier):
         start = 0
         for view, features in live.items():
             has, dual = fold.present[:, view].copy(), duals[view].reshape(len(train), -1)
-            for block in features.blocks(table, train, has, 0, kept[view]):
+            for block in features.blocks(train, has, 0, kept[view]):
                 products = (dual.T @ block).reshape(len(models), -1, block.shape[1])
                 weights[:, start : (start := start + block.shape[1])] = products.transpose(0, 2, 1)
                 squares[view] += np.vdot(block, block) / has.sum()
         columns, mean, scale = (
-            np.concatenate(part) for part in zip(*(vars(f).values() for f in live.values()), strict=True)
+            np.concatenate(part) for part in zip(*((f.columns, f.mean, f.scale) for f in live.values()), strict=True)
         )
         varies, early, views = scale > 0, self.integration == "early", list(live)
         unit_length = np.full(len(kept), settings.cosine.any()) if early else settings.cosine
@@ -182,8 +178,9 @@ class FusionBase(LeastSquaresClassifier):
         fused = self._fused
         weights = fused.weights[0] / np.repeat(self._typical_lengths, fused.widths)[:, None]
         views = np.repeat(np.array(fused.views, dtype=object), fused.widths)
-        labels = self._sources if self.input_features_ is None else self.input_features_[self._sources]
-        names = [str(label).removeprefix(f"{view}:") for label, view in zip(labels.tolist(), views, strict=True)]
+        names = self._sources
+        if self.input_features_ is not None:
+            names = short_names(self.input_features_, tuple(self._view_weights))[self._sources]
         panel = pd.DataFrame({"view": views, "name": names, **weight_columns(weights, self.classes_)}, self._sources)
         if self._categories is not None:
             panel["category"] = self._categories

@@ -95,7 +95,6 @@ class KernelFusionClassifier(FusionBase):
         if not all(map(is_one_count, counts)):
             msg = "n_features takes one count per view here. To choose among several, use KernelFusionClassifierCV."
             raise ValueError(msg)
-        table, codes, settings = self._read_study(X, y, gamma)
-        grid = read_counts(self.n_features, self.max_panel_size, table)
-        self._fit_cell(table, None, codes, grid.kept[0], gamma, settings)
+        study, settings = self._read_study(X, y, gamma)
+        self._fit_cell(study, read_counts(self.n_features, self.max_panel_size, study.table).kept[0], gamma, settings)
         return self

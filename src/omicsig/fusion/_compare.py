@@ -131,7 +131,7 @@ def compare_views(
             raise ValueError(msg)
         left_out = data.X.index[~complete]
         warn(
-            f"Left out of the comparison, as they lack one of {lacked}: {counted(len(left_out), 'sample')}, {listed(left_out)}."
+            f"Left out, for lacking one of the views {lacked}: {counted(len(left_out), 'sample')}, {listed(left_out)}."
         )
         if np.iterable(cv):
             places, splits = np.cumsum(complete) - 1, checked_splits(cv, None, data.groups.to_numpy())

@@ -55,10 +55,7 @@ def fit_models(fold: Fold, models: Mask, gamma: float, settings: Settings) -> tu
 
 
 def _solve(mixture: Mixture, gamma: float, scaled: bool) -> tuple[Floats, Floats]:
-    scales = mixture.scales[0]
-    kernel = (mixture.coefficients[0] @ mixture.kernels.reshape(len(mixture.kernels), -1)).reshape(len(scales), -1)
-    kernel *= scales
-    kernel *= scales[:, None]
+    kernel = mixture.kernel(0)
     solution = solve(kernel.copy() if scaled else kernel, mixture.targets, mixture.weights, gamma)
     unit = inverse_root(np.mean((kernel @ solution.alpha + solution.intercept) ** 2)) if scaled else 1.0
     return solution.alpha * unit, solution.intercept * unit
@@ -67,5 +64,5 @@ def _solve(mixture: Mixture, gamma: float, scaled: bool) -> tuple[Floats, Floats
 def _new_factor(fold: Fold, view: Ints, mixture: Mixture, share: float, settings: Settings) -> float:
     """What multiplies a new sample's features in the kernel, but for its own length, which prediction divides by."""
     if settings.integration == "early":
-        return 1.0 if settings.cosine.any() else mixture.scales[0, 0]
+        return np.sqrt(share) if settings.cosine.any() else share * mixture.scales[0, 0]
     return share if settings.cosine[view] else share * fold.factors[view, 0]

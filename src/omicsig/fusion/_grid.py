@@ -4,14 +4,13 @@ Each fused kernel is made tridiagonal once. Adding a multiple of the identity ke
 time in proportion to the number of samples.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.linalg import lapack
 
 from omicsig._core.arrays import Floats, Ints
+from omicsig.fusion._cell_kernels import fuse, solve_shifted, tridiagonalise
+from omicsig.fusion._features import aligned_zeros
 from omicsig.fusion._fold import Fold, Settings, inverse_root
-from omicsig.fusion._kernels import solve_shifted, tridiagonalise
 from omicsig.fusion._mixing import Mixture, mix
 
 # From this many cells, and up to this many samples, reducing the cells side by side is faster than LAPACK.
@@ -46,18 +45,19 @@ def _scaled_decisions(fold: Fold, view: int, n_counts: int, rows: Ints, gammas: 
 
 
 def _solve_cells(mixture: Mixture, gammas: Floats) -> Floats:
-    n, n_cells = len(mixture.targets), len(mixture.coefficients)
+    n, n_cells = len(mixture.targets), len(mixture.choice)
     roots = np.sqrt(mixture.weights)
-    sides = np.vstack([roots, mixture.targets.T * roots])
-    scales = mixture.scales.copy()
-    scales[:, :n] *= roots
-    together = n_cells >= MANY_CELLS and n <= FEW_SAMPLES
-    step, reduce = (CELLS_AT_ONCE, _reduce_together) if together else (1, _reduce_one)
-    parts = [
-        reduce(replace(mixture, coefficients=mixture.coefficients[c : c + step], scales=scales[c : c + step]), sides)
-        for c in range(0, n_cells, step)
-    ]
-    diagonal, beside, vectors = (np.ascontiguousarray(np.concatenate(part)) for part in zip(*parts, strict=True))
+    sides = np.concatenate([roots[None], mixture.targets.T * roots])
+    mixture.scales[:, :n] *= roots
+    diagonal, beside = np.empty((n_cells, n)), np.empty((n_cells, n - 1))
+    vectors = np.empty((n_cells, len(sides) + len(mixture.rows) - n, n))
+    if n_cells >= MANY_CELLS and n <= FEW_SAMPLES:
+        for first in range(0, n_cells, CELLS_AT_ONCE):
+            cells = np.arange(first, min(first + CELLS_AT_ONCE, -n_cells // 8 * -8)) % n_cells  # whole cache lines
+            diagonal[cells], beside[cells], vectors[cells] = _reduce_together(mixture, cells, sides)
+    else:
+        for cell in range(n_cells):
+            diagonal[cell], beside[cell], vectors[cell] = _reduce_one(mixture.kernel(cell), sides)
 
     solved = np.empty((n_cells, len(sides), n, len(gammas)))
     solve_shifted(diagonal, beside, vectors[:, : len(sides)].copy(), 1 / gammas, solved, np.empty(solved.shape[2:]))
@@ -67,27 +67,22 @@ def _solve_cells(mixture: Mixture, gammas: Floats) -> Floats:
     return (scored[:, 1:] + intercepts * (1 - scored[:, :1])).transpose(0, 3, 2, 1)
 
 
-def _reduce_together(mixture: Mixture, sides: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each cell's diagonal and off-diagonal, and in the same basis `sides` and the scored rows' kernel values."""
-    n, n_rows, n_cells = sides.shape[1], len(mixture.rows), len(mixture.scales)
-    system, scales = np.empty((n_rows + len(sides), n_rows, n_cells)), np.ascontiguousarray(mixture.scales.T)
-    fused = system[:n_rows]
-    np.matmul(mixture.kernels.reshape(-1, n_rows**2).T, mixture.coefficients.T, out=fused.reshape(-1, n_cells))
-    fused *= scales
-    fused *= scales[:, None]
-    system[n_rows:, :n] = sides[:, :, None]
-    tridiagonalise(system, n, np.empty((2 * n + 2, n_cells)))
-    vectors = np.concatenate([system[n_rows:, :n], system[n:n_rows, :n]]).transpose(2, 0, 1)
-    return system[:n].diagonal(), system[:n].diagonal(-1), vectors
-
-
-def _reduce_one(mixture: Mixture, sides: Floats) -> tuple[Floats, Floats, Floats]:
-    n, scales = sides.shape[1], mixture.scales[0]
-    fused = (mixture.coefficients[0] @ mixture.kernels.reshape(len(mixture.kernels), -1)).reshape(len(scales), -1)
-    fused = fused[:, :n] * scales[:n]
-    fused *= scales[:, None]
-    vectors = np.vstack([sides, fused[n:]])
-    reflectors, diagonal, beside, tau, _ = lapack.dsytrd(fused[:n].T, lower=True, lwork=32 * n, overwrite_a=True)
+def _reduce_one(kernel: Floats, sides: Floats) -> tuple[Floats, Floats, Floats]:
+    """The diagonal and the off-diagonal, and in the same basis `sides` and the scored rows' kernel values."""
+    n = sides.shape[1]
+    vectors = np.concatenate([sides, kernel[n:]])
+    reflectors, diagonal, beside, tau, _ = lapack.dsytrd(kernel[:n].T, lower=True, lwork=32 * n, overwrite_a=True)
     room = 64 * (len(vectors) + 65)
     vectors[:, 1:] = lapack.dormqr("L", "T", reflectors[1:, :-1], tau, vectors[:, 1:].T, room)[0].T
-    return diagonal[None], beside[None], vectors[None]
+    return diagonal, beside, vectors
+
+
+def _reduce_together(mixture: Mixture, cells: Ints, sides: Floats) -> tuple[Floats, Floats, Floats]:
+    choice, weights, scales = (part[cells].T.copy() for part in (mixture.choice, mixture.view_weights, mixture.scales))
+    n, (n_rows, n_cells) = sides.shape[1], scales.shape
+    system = aligned_zeros(n_rows + len(sides), n, n_cells)
+    fuse(mixture.kernels, choice, weights, scales, np.empty(len(mixture.kernels)), system)
+    system[n_rows:] = sides[:, :, None]
+    tridiagonalise(system, aligned_zeros(2 * n + 2, n_cells))
+    vectors = np.concatenate([system[n_rows:], system[n:n_rows]]).transpose(2, 0, 1)
+    return system[:n].diagonal(), system[:n].diagonal(-1), vectors

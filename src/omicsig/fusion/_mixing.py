@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from omicsig._core.arrays import Floats, Ints, Mask
+from omicsig._core.arrays import Floats, Ints
+from omicsig.fusion._cell_kernels import nonnegative_weights
 from omicsig.fusion._fold import Fold, Settings, inverse_root
-from omicsig.fusion._kernels import nonnegative_solve
 from omicsig.fusion._solver import class_targets, sample_weights
 
 
@@ -14,64 +14,60 @@ from omicsig.fusion._solver import class_targets, sample_weights
 class Mixture:
     """The LS-SVM problem of some views: on the training rows that have any of them, and then the rows to score.
 
-    A cell's kernel is the sum of `kernels` by its `coefficients`, with rows and columns multiplied by its `scales`.
+    A cell's kernel is the weighted sum of its `choice` of `kernels`, with rows and columns multiplied by its `scales`.
     """
 
     rows: Ints  # of the fold
     kernels: Floats
     targets: Floats
     weights: Floats
+    choice: Ints  # cells x the views
     view_weights: Floats  # cells x the views
-    coefficients: Floats  # cells x kernels
     scales: Floats  # cells x rows
+
+    def kernel(self, cell: int) -> Floats:
+        """Between all rows and the training rows."""
+        n, scales = len(self.targets), self.scales[cell]
+        fused = np.zeros((len(scales), n))
+        for place, weight in zip(self.choice[cell], self.view_weights[cell], strict=True):
+            fused += weight * self.kernels[place, :, :n]
+        fused *= scales[:n]
+        fused *= scales[:, None]
+        return fused
 
 
 def mix(fold: Fold, views: Ints, cells: Ints, scored: Ints, settings: Settings) -> Mixture:
     """Row c of `cells` holds, for each of `views`, the place of cell c's feature count."""
-    train = np.flatnonzero(fold.present[: len(fold.codes), views].any(axis=1))
-    rows, codes = np.concatenate([train, scored]), fold.codes[train]
-    kernels, choice = fold.kernels, cells + fold.first[views]
-    if len(rows) != len(fold.rows) or not np.array_equal(rows, np.arange(len(rows))):
+    present = fold.present[:, views]
+    train = present[: len(fold.codes)].any(axis=1).nonzero()[0]
+    rows, codes, n = np.concatenate([train, scored]), fold.codes[train], len(train)
+    kernels, choice = fold.kernels, np.add(cells, fold.first[views], order="C")
+    if rows.tolist() != list(range(len(fold.rows))):
         used, places = np.unique(choice, return_inverse=True)
         kernels, choice = kernels[np.ix_(used, rows, rows)], places.reshape(choice.shape)
-    targets, present = class_targets(codes, settings.n_classes), fold.present[rows][:, views]
-
-    view_weights = np.ones(choice.shape)
-    if settings.integration != "early" and len(views) > 1:
-        if settings.view_weights is None:
-            view_weights = _align(kernels[:, : len(train), : len(train)], targets, choice)
-        else:
-            view_weights *= settings.view_weights[views]
+    targets, view_weights = class_targets(codes, settings.n_classes), np.ones(choice.shape)
+    if len(views) > 1 and settings.integration != "early":
+        given = settings.view_weights
+        view_weights = _align(kernels[:, :n, :n], targets, choice) if given is None else view_weights * given[views]
     view_weights /= view_weights.sum(axis=1, keepdims=True)
-    coefficients = np.zeros((len(cells), len(kernels)))
-    np.put_along_axis(coefficients, choice, view_weights, axis=1)
 
     if settings.integration != "early":
-        squares = view_weights @ present.T  # so that lacking a view does not shorten a sample
+        squares = view_weights @ present[rows].T  # so that lacking a view does not shorten a sample
     else:
-        coefficients = np.sign(coefficients)
-        squares = coefficients @ np.diagonal(kernels, axis1=1, axis2=2)
+        squares = kernels.diagonal(axis1=1, axis2=2)[choice].mean(axis=1)
         if not settings.cosine.any():
-            squares[:] = squares[:, : len(train)].mean(axis=1, keepdims=True)
+            squares[:] = squares[:, :n].mean(axis=1, keepdims=True)
     weights = sample_weights(codes, settings.class_weights)
-    return Mixture(rows, kernels, targets, weights, view_weights, coefficients, inverse_root(squares))
+    return Mixture(rows, kernels, targets, weights, choice, view_weights, inverse_root(squares))
 
 
 def _align(kernels: Floats, targets: Floats, choice: Ints) -> Floats:
     """Non-negative least squares of the labels' kernel on each cell's kernels, all centred. Ones if it gives 0."""
-    n = len(targets)
-    flat, means = kernels.reshape(len(kernels), -1), kernels.sum(axis=2) / n
-    grand = means.sum(axis=1)
-    products = flat @ flat.T - 2 * n * (means @ means.T) + np.outer(grand, grand)
-    centred = targets - targets.mean(axis=0)
-    units = inverse_root(products.diagonal())
-    products *= np.outer(units, units)
-    np.fill_diagonal(products, 1 + 1e-9)  # identical views share their weight
-    agreement = flat @ (centred @ centred.T).ravel() * units / n
-
-    matrices, sides = products[choice[:, :, None], choice[:, None, :]], -agreement[choice]
-    active: Mask = np.zeros(choice.shape, dtype=bool)
-    nonnegative_solve(np.ascontiguousarray(matrices), sides := np.ascontiguousarray(sides), active)
-    weights = np.maximum(sides, 0) * active * units[choice]
-    weights[~weights.any(axis=1)] = 1
-    return weights
+    n, n_views = len(targets), choice.shape[1]
+    stack = np.concatenate([kernels, (targets @ targets.T)[None]])
+    flat, means = stack.reshape(len(stack), -1), stack @ np.full(n, 1 / n)
+    totals = means.sum(axis=1, keepdims=True)
+    products = flat @ flat.T - 2 * n * (means @ means.T) + totals * totals.T
+    weights = np.empty(choice.shape)
+    nonnegative_weights(products, choice, np.empty((n_views, n_views + 2)), weights)
+    return weights + ~weights.any(axis=1, keepdims=True)

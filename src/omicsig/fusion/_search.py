@@ -13,7 +13,7 @@ from omicsig._core.parallel import in_parallel
 from omicsig._core.text import require_choice
 from omicsig.fusion._base import FusionBase
 from omicsig.fusion._counts import read_counts
-from omicsig.fusion._fold import learn_fold, rank_views
+from omicsig.fusion._fold import learn_fold
 from omicsig.fusion._grid import decide
 from omicsig.fusion._solver import class_targets, read_positive, sample_weights
 from omicsig.validation import LeaveOneSubjectOut, inner_splits
@@ -110,15 +110,15 @@ class KernelFusionClassifierCV(FusionBase):
         require_choice("scoring", self.scoring, SCORES)
         given = np.ravel(DEFAULT_GAMMAS if self.gammas is None else self.gammas).tolist() or [None]
         gammas = np.unique([read_positive("Each of gammas", gamma) for gamma in given])
-        table, codes, settings = self._read_study(X, y, gammas[-1])
+        study, settings = self._read_study(X, y, gammas[-1])
+        table, codes = study.table, study.codes
         usual = [*(count for count in DEFAULT_COUNTS if 3 * count <= table.widths.max()), "all"]
         grid = read_counts(usual if self.n_features is None else self.n_features, self.max_panel_size, table)
         splits = inner_splits(self.classes_[codes], groups, self.cv, random_state=self.random_state)
-        rankings = None if self.class_weight == "oversample" else rank_views(table, grid.counts)
 
         def decide_fold(split: Split) -> Floats:
-            used, ranked, labels, train = self._training_set(table, rankings, grid.counts, codes, split[0])
-            fold = learn_fold(used, ranked, grid.counts, labels, (train, split[1]), settings)
+            used, train = self._training_set(study, np.unique(split[0]))
+            fold = learn_fold(used, grid.counts, (train, split[1]), settings)
             return decide(fold, grid.cells, gammas, settings)
 
         n_jobs = self.n_jobs if len(codes) * table.values.size > PARALLEL_WORK else 1
@@ -137,7 +137,7 @@ class KernelFusionClassifierCV(FusionBase):
             "gamma": float(gammas[place]),
             "n_features": counts.get("", counts) if len(counts) == 1 else counts,
         }
-        self._fit_cell(table, rankings, codes, self._kept[cell], gammas[place], settings)
+        self._fit_cell(study, self._kept[cell], gammas[place], settings)
         return self
 
     @property

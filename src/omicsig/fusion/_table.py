@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from omicsig._core.arrays import Floats, Ints, Mask, Values
+from omicsig._core.cache import reuse
 from omicsig._core.inputs import name_cell, refuse_text, to_matrix
 from omicsig._core.text import listed, plain
 from omicsig._core.views import split_views
@@ -110,7 +111,7 @@ def _view_columns(X: Any, views: Any) -> dict[str, Ints]:
             msg = f"A column is listed twice among the views {listed(columns)}. Each may be in one view only."
             raise ValueError(msg)
     else:
-        columns = split_views(X.columns) if isinstance(X, pd.DataFrame) else {"": np.arange(X.shape[1])}
+        columns = _split_once(X.columns) if isinstance(X, pd.DataFrame) else {"": np.arange(X.shape[1])}
         if views is not None:
             names = [views] if isinstance(views, str) else list(views)
             require_views(names, columns, "views")
@@ -122,6 +123,23 @@ def _view_columns(X: Any, views: Any) -> dict[str, Ints]:
         )
         raise ValueError(msg)
     return columns
+
+
+def _split_once(names: pd.Index) -> dict[str, Ints]:
+    return reuse(("views", *names.tolist()), lambda: split_views(names))
+
+
+def short_names(names: pd.Index, views: tuple[str, ...]) -> Values:
+    """The column names without the prefix of their view."""
+
+    def shorten() -> Values:
+        parts = (str(name).partition(":") for name in labels)
+        return np.array(
+            [rest if colon and view in views else view + colon + rest for view, colon, rest in parts], object
+        )
+
+    labels = names.tolist()
+    return reuse(("short names", views, *labels), shorten)
 
 
 def _positions(X: Any, view: Any, chosen: Any) -> Ints:

@@ -163,6 +163,9 @@ class RMA(_ProbeSummary):
         self._group(self._annotation("probe_sets", self.probe_sets))
         values = run(self._correction(), values)
         self.reference_ = mean_distribution(values)
+        if self.reference_[0] <= 0:
+            msg = f"Each of the {len(values)} sample(s) has an intensity of 0, which has no log. Pass background=True."
+            raise ValueError(msg)
         values = MatchQuantiles(self.reference_).apply(values)
         np.log2(values, out=values)
         self.probe_effects_, expression = np.full(values.shape[1], np.nan), np.empty((len(values), len(self._sizes)))
@@ -180,11 +183,9 @@ class RMA(_ProbeSummary):
 
     def _check_values(self, values: Floats, X: Any) -> None:
         super()._check_values(values, X)
-        if (lowest := values.min()) < 0 or (lowest == 0 and not self.background):
-            row, column = np.argwhere(values == lowest)[0]
-            msg = (
-                f"Negative values in data, or zeros: {name_cell(X, row, column)}. RMA takes raw intensities, not logs."
-            )
+        if values.min() < 0:
+            row, column = np.argwhere(values < 0)[0]
+            msg = f"Negative values in data, such as {name_cell(X, row, column)}: RMA takes raw intensities, not logs."
             raise ValueError(msg)
 
     def __sklearn_tags__(self) -> Tags:

@@ -25,7 +25,7 @@ def require_views(asked: Iterable[Any], known: Iterable[str], setting: str) -> N
 
 def add_absent_views(X: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
     """`X` with NaN columns for each view of `names` of which it has no column, if it has another of those views."""
-    if X.columns.equals(names) or names.isin(X.columns).all():
+    if X.columns.equals(names) or (X.columns.get_indexer_for(names) >= 0).all():
         return X
     wanted, found = split_views(names), split_views(X.columns)
     absent = [places for view, places in wanted.items() if view not in found]

@@ -1,0 +1,119 @@
+"""Ranking and scaling a view's features among any of its samples, and the products between samples that follow."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from math import prod
+
+import numpy as np
+
+from omicsig._core.arrays import Floats, Ints, Mask
+from omicsig.differential._ranks import feature_blocks, feature_ranks
+from omicsig.fusion._feature_kernels import (
+    ABSENT,
+    TILE,
+    cumulate_products,
+    fold_scaling,
+    gather,
+    moments,
+    pick_features,
+    rank_keys,
+)
+from omicsig.fusion._table import Table
+
+BLOCK = 2048  # features handed to BLAS at a time
+FEW_ROWS = 256  # up to which our own loop for products is faster than BLAS
+
+
+@dataclass(frozen=True)
+class Features:
+    """Columns of `values`, with their scaling. A scale of 0 marks a constant."""
+
+    values: Floats
+    columns: Ints
+    mean: Floats
+    scale: Floats
+
+    def blocks(self, rows: Ints, present: Mask, start: int, stop: int) -> Iterator[Floats]:
+        """The standardised features from `start` to `stop`, some at a time."""
+        for first in range(start, stop, BLOCK):
+            part = slice(first, min(first + BLOCK, stop))
+            block = np.empty((len(rows), part.stop - first))
+            gather(self.values, rows, present, self.columns[part], self.mean[part], self.scale[part], block)
+            yield block
+
+    def products(self, rows: Ints, present: Mask, counts: Ints, work: Floats | None, out: Floats) -> None:
+        """Fill the zeros of `out[c]` with the products between `rows` over the first `counts[c]` features."""
+        if work is not None:
+            cumulate_products(self.values, rows, present, self.columns, self.mean, self.scale, counts, work, out)
+            return
+        for place, (start, stop) in enumerate(pairwise([0, *counts])):
+            if place:
+                out[place] = out[place - 1]
+            for block in self.blocks(rows, present, start, stop):
+                out[place] += block @ block.T
+
+
+def product_workspace(n_rows: int) -> Floats | None:
+    """The `work` of `Features.products`; None for so many rows that BLAS is faster."""
+    return aligned_zeros(-n_rows // 3 * -3, TILE + 8) if n_rows <= FEW_ROWS else None
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Zeros that start on a cache line, which makes the loops over them up to half as fast again."""
+    memory = np.zeros(prod(shape) + 8)
+    start = -memory.ctypes.data // 8 % 8
+    return memory[start : start - 8].reshape(shape)
+
+
+class View:
+    """One view, summed and ranked once over all of its samples.
+
+    A fold's figures follow by taking the held-out samples away again: each lowers by one the rank of every sample
+    above it. They are those of the training samples alone, so nothing leaks.
+    """
+
+    def __init__(self, table: Table, view: int) -> None:
+        self._values, self._span, self._present = table.values, table.spans[view], table.present[:, view]
+        self._moments = np.zeros((2, self._span.stop - self._span.start))
+        moments(self._values, np.where(self._present, 0, ABSENT), self._span.start, *self._moments)
+
+    @cached_property
+    def _ranks(self) -> tuple[Ints, bool]:
+        """Doubled and centred, so that they are whole numbers; and whether there are ties."""
+        values, n = self._values[:, self._span], int(self._present.sum())
+        rows = slice(None) if n == len(values) else self._present
+        ranks, tied = np.zeros(values.shape, dtype=np.int16), False
+        for block in feature_blocks(values):
+            midranks = feature_ranks(values[rows, block])
+            tied = tied or bool(np.vecdot(midranks, midranks).min() < n * (n + 1) * (2 * n + 1) / 6)
+            midranks *= 2
+            ranks[rows, block] = (midranks.astype(np.int16) - (n + 1)).T
+        return ranks, tied
+
+    def best_first(self, roles: Ints) -> Ints:
+        """The features by their Kruskal-Wallis statistic in training, corrected for ties. Constants come last."""
+        keys = np.empty(self._moments.shape[1], dtype=np.int64)
+        low = (1 << len(keys).bit_length()) - 1
+        rank_keys(*self._ranks, roles, np.empty((3, TILE), dtype=np.int32), np.empty((2, TILE)), low, keys)
+        keys.sort()  # several times as fast as a stable argsort
+        keys &= low
+        return keys
+
+    def choose(self, roles: Ints, counts: Ints, standardize: bool) -> Features | None:
+        """The features for each of the ascending `counts`; None if none varies in training.
+
+        `roles` holds the class code of each training sample, and `HELD_OUT` for the others.
+        """
+        roles, scaling = np.where(self._present, roles, ABSENT), np.zeros(self._moments.shape)
+        if not fold_scaling(self._values, roles, self._span.start, self._moments, scaling):
+            return None
+        if not standardize:
+            scaling[0], scaling[1] = 0, 1
+        if counts[0] == (width := scaling.shape[1]):
+            return Features(self._values, np.arange(self._span.start, self._span.stop), scaling[0], scaling[1])
+        columns, picked = np.empty(counts[-1], dtype=np.int64), np.empty((2, counts[-1]))
+        pick_features(self.best_first(roles), counts, scaling, np.empty(width + len(counts), np.int64), columns, picked)
+        columns += self._span.start
+        return Features(self._values, columns, picked[0], picked[1])
