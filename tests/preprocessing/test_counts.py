@@ -53,11 +53,13 @@ def test_no_gene_left_is_an_error():
 
 lengths = np.random.default_rng(0).uniform(0.5, 8, 400)
 sparse = COUNTS * np.where(np.arange(400) % 2, 0.01, 1) // 1
+TPM = 1e6 * (COUNTS / lengths).div((COUNTS / lengths).sum(axis=1), axis=0)
 NOT_COUNTS = {
     "negative": (COUNTS - 5, "Negative values.*of sample 'C0S"),
     "log": (np.log2(COUNTS + 1), "look logged"),
     "cpm": ((1e6 * COUNTS / DEPTH).round(2), "look normalised"),
-    "tpm": (1e6 * (COUNTS / lengths).div((COUNTS / lengths).sum(axis=1), axis=0), "look normalised"),
+    "tpm": (TPM, "look normalised"),
+    "filtered tpm": (TPM.iloc[:, 20:], "look normalised"),
     "size factors": (COUNTS / (DEPTH / DEPTH.mean() * np.linspace(0.8, 1.2, 60)[:, None]), "look normalised"),
     "fpkm": ((COUNTS / lengths / (50 * DEPTH / DEPTH.mean())).assign(silent=0), "look normalised"),
     "empty": (COUNTS.mul(COUNTS.index != "C0S007", axis=0), "Empty library.*'C0S007'"),
@@ -108,6 +110,18 @@ def test_a_factor_of_the_disease_is_spared_although_it_follows_age():
     disease = factors.loc[factors["p_class"].idxmin()]
     assert disease["p_age"] < 0.01
     assert not disease["removed"]
+
+
+def test_removing_age_from_older_cases_leaves_the_disease_genes_whole():
+    data = simulate_counts(200, 500, effect=0.4, n_informative=20, age_gap=15)
+    ruv = RUV(["age"]).fit(data.X, data.y, samples=data.samples)
+
+    def disease_effect(counts):
+        logged = TMMNormalizer().fit_transform(counts)[:, data.features["informative"]]
+        return np.abs(logged[data.y == "cancer"].mean(0) - logged[data.y == "control"].mean(0)).mean()
+
+    assert age_left(ruv.transform(data.X), data) < 0.15
+    assert disease_effect(ruv.transform(data.X)) == pytest.approx(disease_effect(data.X), rel=0.1)
 
 
 def test_factors_are_tested_as_scipy_and_statsmodels_test_them():

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from omicsig._core.arrays import Floats, Ints
 from omicsig._core.kernel import kernel, subkernel
 
@@ -77,14 +79,28 @@ def _log_likelihood(y: Floats, cells: Cells, dispersion: float, scratch: Scratch
     """The terms that depend on the rates. It leaves each cell's expected information in `scratch.weights`."""
     total, shape = 0.0, 1 / dispersion
     for c in range(len(cells.design)):
-        rate, information = math.exp(scratch.log_rates[c]), 0.0
-        for i in range(cells.starts[c], cells.starts[c + 1]):
-            mean = rate * cells.sizes[i]
+        log_rate = scratch.log_rates[c]
+        rate, information = math.exp(log_rate), 0.0
+        reads, sizes = y[cells.starts[c] : cells.starts[c + 1]], cells.sizes[cells.starts[c] : cells.starts[c + 1]]
+        for i in range(len(reads)):
+            mean = rate * sizes[i]
             inflation = 1 + dispersion * mean
-            total += y[i] * scratch.log_rates[c] - (y[i] + shape) * math.log(inflation)
+            total += reads[i] * log_rate - (reads[i] + shape) * _log(inflation)
             information += mean / inflation
         scratch.weights[c] = information
     return total
+
+
+@subkernel
+def _log(x: float) -> float:
+    """The logarithm of a normal number, to 1e-15, by a series. A call to the C library would not vectorise."""
+    bits = np.float64(x).view(np.int64)
+    exponent = (bits - 0x3FE6A09E667F3BCD) >> 52  # those are the bits of sqrt(1/2)
+    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
+    ratio = (mantissa - 1) / (mantissa + 1)
+    s = ratio * ratio
+    tail = 1 / 11 + s * (1 / 13 + s * (1 / 15 + s * (1 / 17)))
+    return exponent * math.log(2) + 2 * ratio * (1 + s * (1 / 3 + s * (1 / 5 + s * (1 / 7 + s * (1 / 9 + s * tail)))))
 
 
 @subkernel

@@ -47,7 +47,9 @@ def _sign_of_scaling(rows: Floats) -> str | None:
     if rows.max() < 30:
         return f"they are fractional and reach only {rows.max():.3g}, so they look logged"
     totals = rows.sum(axis=1)
-    if np.allclose(totals, 1e6, rtol=1e-4) or (len(rows) > 3 and np.ptp(totals) < 0.01 * totals.min()):
+    most_of_a_million = totals.min() > 0.8e6 and totals.max() < 1.0001e6  # what a gene filter leaves of one
+    alike = len(rows) > 3 and (most_of_a_million or np.ptp(totals) < totals[0] / 100)
+    if alike or np.allclose(totals, 1e6, rtol=1e-4):
         return f"every sample sums to about {totals[0]:.3g}, so they look normalised, as CPM and TPM are"
     if all(map(_is_scaled_whole_numbers, rows)):
         return "each sample is whole numbers times a factor of its own, so they look normalised"

@@ -16,6 +16,7 @@ from omicsig._core.operations import Operation
 from omicsig._core.outcomes import encode_classes
 from omicsig._core.text import counted, require_choice
 from omicsig._core.warnings import warn
+from omicsig.dataset._roles import require_columns
 from omicsig.preprocessing._count_operations import RemoveFactors
 from omicsig.preprocessing._counts import TakesCounts
 from omicsig.validation._covariates import Names, as_names, as_numbers, read_covariate
@@ -48,9 +49,9 @@ class RUV(TakesCounts, Transformer):
         The p-value below which a factor is tied to a confounder or to the class.
     remove : {"confounded", "class_free", "all"} or list of int, default="confounded"
         `"confounded"` removes a factor that is tied to a confounder, unless it differs between the classes both
-        as it is and given the confounders. `"class_free"`, the paper's rule, spares every factor that differs
-        between the classes, and so spares age whenever the cases are older. `"all"` is plain RUVg. A list
-        gives the factors by number, from 0.
+        as it is and given the confounders; if it differs at all, its effect on each gene is measured within the
+        classes. `"class_free"`, the paper's rule, spares every factor that differs between the classes, and so
+        spares age whenever the cases are older. `"all"` is plain RUVg. A list gives the factors by number, from 0.
 
     Attributes
     ----------
@@ -146,12 +147,14 @@ def read_confounders(
     """Each confounder as columns of numbers."""
     confounders = {}
     for name in as_names(names):
-        column = read_covariate(aligned_samples(X, n_samples, samples), name)
-        confounders[name] = as_numbers(column).to_numpy()
-        if (
-            codes is not None
-            and _basis(confounders[name], _indicators(codes)).shape[1] == _basis(confounders[name]).shape[1]
-        ):
+        samples = aligned_samples(X, n_samples, samples)
+        try:
+            require_columns(samples, [name])
+        except ValueError as error:  # the engine withholds the outcome's column
+            msg = f"{error} If {name!r} is the class itself, it cannot be a confounder."
+            raise ValueError(msg) from None
+        confounders[name] = columns = as_numbers(read_covariate(samples, name)).to_numpy()
+        if codes is not None and _basis(columns, _indicators(codes)).shape == _basis(columns).shape:
             msg = (
                 f"The confounder {name!r} gives away the class: each of its values occurs in one class only. No "
                 "correction can tell the two apart. Leave it out, and read the result as that of both together."
@@ -221,7 +224,11 @@ def find_factors(
         return Factors(scores, p_values, removed, [])
     unwanted = scores[:, removed]
     projection = block.T @ unwanted / variances[leading[removed]]
-    operation = RemoveFactors(np.flatnonzero(stable), centre[stable], projection, unwanted.T @ logged)
+    if remove == "confounded" and codes is not None and (p_values["p_class"][removed] <= alpha).any():
+        # Take the slopes within classes, or a disease gene would seem to follow the factor, and be overcorrected.
+        classes = _basis(_indicators(codes))
+        unwanted = unwanted - classes @ (classes.T @ unwanted)
+    operation = RemoveFactors(np.flatnonzero(stable), centre[stable], projection, np.linalg.pinv(unwanted) @ logged)
     return Factors(scores, p_values, removed, [operation])
 
 

@@ -24,14 +24,17 @@ class Pair(NamedTuple):
 
 
 class Elimination(NamedTuple):
-    """Room for `eliminate`."""
+    """Room for `eliminate`. All that meets the genes' values is in single precision, as they are."""
 
     similarity: Floats  # samples x samples
     coef: Floats  # pairs x samples, zero at the start
     intercept: Floats
-    strength: Floats  # per gene
-    dropped: Values  # some genes x samples, in single precision
-    products: Values  # samples x samples, in single precision
+    pull: Values  # one machine's coefficients
+    weight: Values  # per gene, as are the next two
+    strength: Values
+    heap: Ints
+    dropped: Values  # some genes x samples
+    products: Values  # samples x samples
 
 
 @kernel
@@ -53,60 +56,102 @@ def train_grid(
 @kernel
 def eliminate(
     genes: Values,
-    order: Ints,
+    ids: Ints,
     gram: Floats,
     labels: Floats,
     cost: float,
     width: float,
     counts: Ints,
     tolerance: float,
+    ranking: Ints,
     room: Elimination,
     pair: Pair,
 ) -> None:
-    """Sort `order`, rows of `genes`, from strongest to weakest, refitting when each of `counts` genes are left.
+    """Put the `ids` of `genes` in `ranking`, strongest first, refitting when each of `counts` genes are left.
 
-    `gram` holds the samples' products over those genes, and is used up. Gamma is `width` over the genes left.
+    `gram` holds the samples' products over the genes. It is used up, as are `genes` and `ids`. Gamma is `width`
+    over the number of genes left.
     """
-    n = len(gram)
     for step in range(len(counts) - 1):
         left, staying = counts[step], counts[step + 1]
-        for i in range(n):
+        for i in range(len(gram)):
             for j in range(i + 1):
                 value = math.exp((2 * gram[i, j] - gram[i, i] - gram[j, j]) * (width / left))
                 room.similarity[i, j] = room.similarity[j, i] = value
         _train(room.similarity, labels, cost, tolerance, room.coef, room.intercept, pair)
-        for place in range(left):
-            strength, gene = 0.0, order[place]
-            for p in range(len(labels)):
-                weight = 0.0
-                for i in range(n):
-                    weight += room.coef[p, i] * genes[gene, i]
-                strength += weight * weight
-            room.strength[gene] = strength
-        _weakest_to_end(order, room.strength, left, staying)
-        for start in range(staying, left if staying else 0, len(room.dropped)):
-            block = room.dropped[: min(left - start, len(room.dropped))]
-            for k in range(len(block)):
-                for i in range(n):
-                    block[k, i] = genes[order[start + k], i]
-            matmul(block.T, block, room.products)
-            for i in range(n):
-                for j in range(i + 1):
-                    gram[i, j] -= room.products[i, j]
+        _weigh(genes[:left], room)
+        _weakest_to_end(room.heap, room.strength, left, staying)
+        for place in range(staying, left):
+            ranking[place], ids[room.heap[place]] = ids[room.heap[place]], -1
+        if staying:
+            _subtract(gram, genes, room.heap[staying:left], room)
+            _close_gaps(genes[:left], ids, room.heap[staying:left])
 
 
 @subkernel
-def _weakest_to_end(order: Ints, strength: Floats, size: int, staying: int) -> None:
-    """A heapsort of `order[:size]` by falling strength, stopped once the places from `staying` on are filled."""
+def _weigh(genes: Values, room: Elimination) -> None:
+    """Set each gene's strength: its squared weight, summed over the machines."""
+    weight, strength = room.weight[: len(genes)], room.strength
+    for p in range(len(room.coef)):
+        for i in range(len(room.pull)):
+            room.pull[i] = room.coef[p, i]
+        matmul(genes, room.pull, weight)
+        for gene in range(len(genes)):
+            strength[gene] = weight[gene] * weight[gene] + (strength[gene] if p else 0)
+
+
+@subkernel
+def _subtract(gram: Floats, genes: Values, rows: Ints, room: Elimination) -> None:
+    """Take some genes' products out of the lower triangle of `gram`."""
+    for start in range(0, len(rows), len(room.dropped)):
+        block = room.dropped[: min(len(rows) - start, len(room.dropped))]
+        for k in range(len(block)):
+            _copy(genes[rows[start + k]], block[k])
+        matmul(block.T, block, room.products)
+        for i in range(len(gram)):
+            for j in range(i + 1):
+                gram[i, j] -= room.products[i, j]
+
+
+@subkernel
+def _close_gaps(genes: Values, ids: Ints, gaps: Ints) -> None:
+    """Move the last genes that stay into the rows of those that went, whose id is -1."""
+    last = len(genes) - 1
+    for gap in gaps:
+        if gap < len(genes) - len(gaps):
+            while ids[last] < 0:
+                last -= 1
+            _copy(genes[last], genes[gap])
+            ids[gap], last = ids[last], last - 1
+
+
+@subkernel
+def _copy(source: Values, target: Values) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@subkernel
+def _weakest_to_end(heap: Ints, strength: Values, size: int, staying: int) -> None:
+    """Fill `heap[staying:size]` with the weakest genes, by falling strength: a heapsort that stops early."""
+    if size - staying == 1:
+        weakest, least = 0, strength[0]
+        for gene in range(size):
+            if strength[gene] < least:
+                weakest, least = gene, strength[gene]
+        heap[staying] = weakest
+        return
+    for gene in range(size):
+        heap[gene] = gene
     for node in range(size // 2 - 1, -1, -1):
-        _sift(order, strength, node, size)
+        _sift(heap, strength, node, size)
     for end in range(size - 1, staying - 1, -1):
-        order[0], order[end] = order[end], order[0]
-        _sift(order, strength, end - end, end)  # a literal 0 would compile a second copy
+        heap[0], heap[end] = heap[end], heap[0]
+        _sift(heap, strength, end - end, end)  # a literal 0 would compile a second copy
 
 
 @subkernel
-def _sift(heap: Ints, strength: Floats, node: int, size: int) -> None:
+def _sift(heap: Ints, strength: Values, node: int, size: int) -> None:
     gene = heap[node]
     while 2 * node + 1 < size:
         left = 2 * node + 1

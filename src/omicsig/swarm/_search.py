@@ -158,8 +158,11 @@ class Search:
 
     def _losses(self, decisions: Floats) -> Floats:
         """One less the AUC of each pair's machine on its two classes, averaged over the pairs."""
-        total = np.zeros(decisions.shape[:2])
+        losses = np.zeros(decisions.shape[:2])
         for pair, (first, second) in enumerate(self._sides):
-            values = decisions[:, :, pair]
-            total += np.sign(values[..., first, None] - values[..., None, :][..., second]).mean(axis=(2, 3))
-        return (1 - total / len(self._sides)) / 2
+            ordered, others = np.sort(decisions[:, :, pair][..., first]), decisions[:, :, pair][..., second]
+            for cell in np.ndindex(losses.shape):
+                # Whole counts, in which a tie is half an error, so that equal AUCs are equal to the last digit.
+                errors = sum(ordered[cell].searchsorted(others[cell], side).sum() for side in ("left", "right"))
+                losses[cell] += errors / (2 * len(first) * len(second))
+        return losses / len(self._sides)

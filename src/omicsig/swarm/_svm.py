@@ -49,18 +49,22 @@ def rank_genes(
     Each refit drops `step` genes, or that share of those left if it is below one. The last `floor` are ranked by
     one fit. A gene's strength is its squared weight in the linear reading of the machines.
     """
-    n, order = labels.shape[1], rows.copy()
+    n, ranking = labels.shape[1], np.empty_like(rows)
     room = Elimination(
         similarity=np.empty((n, n)),
         coef=np.zeros_like(labels),
         intercept=np.empty(len(labels)),
-        strength=np.empty(len(genes)),
+        pull=np.empty(n, dtype=np.float32),
+        weight=np.empty(len(rows), dtype=np.float32),
+        strength=np.empty(len(rows), dtype=np.float32),
+        heap=np.empty_like(rows),
         dropped=np.empty((256, n), dtype=np.float32),
         products=np.empty((n, n), dtype=np.float32),
     )
+    copies = genes[rows, :n], rows.copy(), gram[:n, :n].copy()
     counts = _genes_left(len(rows), step, floor)
-    eliminate(genes, order, gram[:n, :n].copy(), labels, cost, width, counts, SEARCH_TOLERANCE, room, _room_for_pair(n))
-    return order
+    eliminate(*copies, labels, cost, width, counts, SEARCH_TOLERANCE, ranking, room, _room_for_pair(n))
+    return ranking
 
 
 def _genes_left(start: int, step: float, floor: int) -> Ints:

@@ -187,7 +187,7 @@ class Subjects:
                 require_choice("A key of caliper", str(name), deviation.index)
             limits = pd.Series(caliper, dtype=float).rename(str).combine_first(_USUAL_CALIPER * deviation)
         elif caliper is not None and caliper > 1:
-            msg = f"caliper={caliper} is in standard deviations, and too wide to match. For years, pass {{'age': {caliper}}}."
+            msg = f"caliper={caliper} standard deviations is too wide. For years, pass {{'age': {caliper}}}."
             raise ValueError(msg)
         else:
             limits = np.inf + deviation if caliper is None else caliper * deviation
