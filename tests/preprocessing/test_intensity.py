@@ -42,6 +42,16 @@ def test_raw_values_are_told_from_logs(values, is_raw):
     assert LogIntensity(log=not is_raw).fit(values).log_ is not is_raw
 
 
+@pytest.mark.parametrize(
+    ("trained_on", "given", "message"), [(RAW, LOGS, "trained on raw intensities"), (LOGS, RAW, "log")]
+)
+def test_new_samples_on_the_other_scale_are_refused(trained_on, given, message):
+    model = make_pipeline(intensity_pipeline(), Lasso(0.01)).fit(trained_on, TRUTH["p0"])
+    for predict in (model.predict, Signature(model).predict):
+        with pytest.raises(ValueError, match=message):
+            predict(given)
+
+
 def test_median_normalisation_is_its_definition():
     ratio = TEST.sub((TEST - TRAIN.median()).median(axis=1), axis=0)
     plain = TEST.sub(TEST.median(axis=1), axis=0) + TRAIN.median(axis=1).median()
@@ -82,7 +92,8 @@ def test_imputation_is_its_definition(method):
         (TotalSumNormalizer(), LOGS - 22, "raw intensities, not of logs"),
         (LowValueImputer(shift=-1.8), LOGS, "below the mean"),
         (LowValueImputer(), LOGS * np.nan, "nothing to impute from"),
-        (intensity_pipeline(), RAW.mul(RAW.index != 7, axis=0), "row 7 of 40 has no value"),
+        (intensity_pipeline(), RAW.mul(RAW.index != 7, axis=0), "Samples 7 have no value"),
+        (MedianNormalizer(), LOGS.mask(LOGS.index.to_series() == 7, axis=0), "row 7 of 40 has no value"),
         (intensity_pipeline(), RAW.assign(site="north"), "Column 'site' holds text"),
         (intensity_pipeline(clinical=["age"]), RAW, "no column 'age'"),
         (ProteinSum({"p0": "A"}), RAW, "does not list the columns 'p1'"),

@@ -18,10 +18,14 @@ from omicsig.preprocessing._intensity import TakesGaps
 
 
 def column_places(X: Any, columns: Sequence[Hashable]) -> Ints:
-    """Where the columns are: by name in a frame, and as given in an array."""
+    """Where the columns are. They are names; or positions, if `X` is an array or its names are all text."""
     names = X.columns if isinstance(X, pd.DataFrame) else pd.RangeIndex(X.shape[1])
-    places = names.get_indexer(pd.Index(columns, dtype=object))
-    if lacking := [column for column, place in zip(columns, places, strict=True) if place < 0]:
+    if not isinstance(X, pd.DataFrame) or names.inferred_type == "string":
+        columns = [
+            names[column] if isinstance(column, int) and -len(names) <= column < len(names) else column
+            for column in columns
+        ]
+    if lacking := [column for column in columns if column not in names]:
         way_out = (
             f"Add it from the sample table with data.with_clinical({lacking}); with views it is 'clinical:<name>'."
             if isinstance(X, pd.DataFrame)
@@ -29,7 +33,16 @@ def column_places(X: Any, columns: Sequence[Hashable]) -> Ints:
         )
         msg = f"X has no column {listed(lacking)}. {way_out}"
         raise ValueError(msg)
-    return places
+    return np.array([names.get_loc(column) for column in columns], dtype=np.int64)
+
+
+def without_columns(table: pd.DataFrame, places: ArrayLike) -> pd.DataFrame:
+    """The other columns; not copied if the places come last, as `Dataset.with_clinical` puts them."""
+    others = np.delete(np.arange(table.shape[1]), np.asarray(places, dtype=np.int64))
+    if not len(others):
+        msg = f"X has {table.shape[1]} feature(s), {listed(table.columns)}, and so no measurements beside those."
+        raise ValueError(msg)
+    return table.iloc[:, : len(others)] if others[-1] < len(others) else table.take(others, axis=1)
 
 
 def as_fitted_on(step: Estimator, X: Any) -> pd.DataFrame:
@@ -54,9 +67,9 @@ class AllBut(TakesGaps):
     Parameters
     ----------
     columns : list
-        Names; for an array, positions.
+        Names or positions.
     transformer : transformer or Pipeline
-        It needs `get_feature_names_out`.
+        It needs `get_feature_names_out`, and its `fit` gets `X` and `y` alone.
 
     Attributes
     ----------
@@ -109,7 +122,7 @@ class AllBut(TakesGaps):
 
     def _around(self, X: Any, transform: Callable[[Any], Any]) -> Any:
         table = as_fitted_on(self, X)
-        others, passed = table.drop(columns=table.columns[self.passed_]), table.iloc[:, self.passed_]
+        others, passed = without_columns(table, self.passed_), table.iloc[:, self.passed_]
         if self.input_features_ is None:
             return np.hstack([transform(others.to_numpy()), passed.to_numpy()])
         values, names = np.asarray(transform(others)), self.get_feature_names_out()

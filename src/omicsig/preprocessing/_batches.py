@@ -12,6 +12,7 @@ from omicsig._core.text import listed, plain
 from omicsig._core.warnings import warn
 from omicsig.preprocessing._intensity_operations import moments
 
+Batches = dict[str, Ints]  # the rows of each
 Moments = tuple[Ints, Floats, Floats]
 
 
@@ -33,20 +34,19 @@ class CorrectBatches(Operation, kind="correct_batches"):
     object_columns = slice(-1, None)
 
     def apply(self, X: Values) -> Floats:
-        return self.correct(X[:, :-1].astype(np.float64), X[:, -1])
+        return self.correct(*split_batches(X))
 
     def flags(self, X: Values) -> dict[str, Mask]:
         return {"uncorrected_batch": ~pd.Index(batch_names(X[:, -1])).isin(self.batches)}
 
-    def correct(self, values: Floats, labels: Values) -> Floats:
+    def correct(self, values: Floats, batches: Batches) -> Floats:
         corrected, unseen = np.empty(values.shape), []
-        for name, rows in rows_by_batch(labels).items():
+        for name, rows in batches.items():
             block = values[rows]
             if name in self.batches:
                 batch = self.batches.index(name)
-                block -= self.mean + self.location[batch]
                 block /= self.scale[batch]
-                block += self.mean
+                block += self.mean - (self.mean + self.location[batch]) / self.scale[batch]
             else:
                 unseen.append(name)
             corrected[rows] = block
@@ -63,9 +63,9 @@ class CorrectBatches(Operation, kind="correct_batches"):
         arrays = (array[..., wanted] for array in (self.mean, self.spread, self.location, self.scale))
         return [CorrectBatches(self.batches, *arrays)], np.append(wanted, len(self.mean))
 
-    def with_batches(self, values: Floats, labels: Values) -> Self:
+    def with_batches(self, values: Floats, batches: Batches) -> Self:
         """Add the batches of these samples. Those known already stay as they are."""
-        new = {name: rows for name, rows in rows_by_batch(labels).items() if name not in self.batches}
+        new = {name: rows for name, rows in batches.items() if name not in self.batches}
         if not new:
             msg = f"These samples hold no new batch; {listed(self.batches)} are known already."
             raise ValueError(msg)
@@ -92,15 +92,19 @@ def batch_names(labels: Values) -> Values:
     if (unknown := pd.isna(labels)).any():
         msg = f"The batch is missing in row {np.argmax(unknown)} of {len(labels)}. Every sample needs one."
         raise ValueError(msg)
-    return np.array([batch_name(label) for label in labels], dtype=object)
+    return np.array([batch_name(label) for label in labels.tolist()], dtype=object)
 
 
-def rows_by_batch(labels: Values) -> dict[str, Ints]:
-    codes, names = pd.factorize(batch_names(labels), sort=True)
-    return {name: np.flatnonzero(codes == code) for code, name in enumerate(names)}
+def split_batches(X: Values) -> tuple[Floats, Batches]:
+    return X[:, :-1].astype(np.float64), rows_by_batch(X[:, -1])
 
 
-def estimate(values: Floats, batches: dict[str, Ints], reference: str | None) -> CorrectBatches:
+def rows_by_batch(labels: Values) -> Batches:
+    names = batch_names(labels)
+    return {name: np.flatnonzero(names == name) for name in sorted(set(names))}
+
+
+def estimate(values: Floats, batches: Batches, reference: str | None) -> CorrectBatches:
     found = [moments(values[rows], 0) for rows in batches.values()]
     counts, means, squares = (np.array(part) for part in zip(*found, strict=True))
     pooled = np.array([reference in (None, name) for name in batches])
@@ -125,19 +129,25 @@ def _effects(batch: Moments, mean: Floats, spread: Floats) -> tuple[Floats, Floa
     return location, scale
 
 
+def _mean_and_variance(values: Floats) -> tuple[float, float]:
+    mean = values.sum() / max(len(values), 1)
+    return mean, (values - mean) @ (values - mean) / max(len(values) - 1, 1)
+
+
 def _shrink(counts: Ints, shifts: Floats, squares: Floats) -> tuple[Floats, Floats]:
     """Posterior shifts and variances, under normal and inverse gamma priors fitted to all features by moments."""
     variances = squares[counts > 1] / (counts[counts > 1] - 1)
-    if len(variances) < 2 or not variances.var() * shifts[counts > 0].var():
+    prior_variance, variance_variance = _mean_and_variance(variances)
+    prior_shift, shift_variance = _mean_and_variance(shifts[counts > 0])
+    if not (variance_variance and shift_variance):
         return shifts * (counts > 0), np.ones(len(counts))  # nothing to learn a prior from
-    prior_shift, shift_variance = shifts[counts > 0].mean(), shifts[counts > 0].var(ddof=1)
-    prior_weight = 1 + variances.mean() ** 2 / variances.var(ddof=1)  # the inverse gamma's shape, less one
+    prior_weight = 1 + prior_variance**2 / variance_variance  # the inverse gamma's shape, less one
     gaps, precision = shifts - prior_shift, counts * shift_variance
-    settled = (squares / 2 + prior_weight * variances.mean()) / (counts / 2 + prior_weight)
+    settled = (squares / 2 + prior_weight * prior_variance) / (counts / 2 + prior_weight)
     pull = counts / 2 * gaps**2 / (counts / 2 + prior_weight)
     variance = settled
-    for _ in range(1000):  # rises to its limit, in about five rounds
+    for _ in range(1000):  # rises to its limit, in a few rounds
         previous, variance = variance, settled + pull * (variance / (precision + variance)) ** 2
-        if (variance - previous <= 1e-10 * variance).all():
+        if (variance <= previous * (1 + 1e-9)).all():
             break
     return prior_shift + gaps * precision / (precision + variance), variance

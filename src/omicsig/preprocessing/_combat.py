@@ -7,14 +7,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from omicsig._core.arrays import Floats, Values
 from omicsig._core.inputs import to_matrix
 from omicsig._core.operations import Operation, Select
 from omicsig._core.text import listed
-from omicsig.preprocessing._all_but import as_fitted_on, column_places
-from omicsig.preprocessing._batches import batch_name, estimate, rows_by_batch
+from omicsig.preprocessing._all_but import as_fitted_on, column_places, without_columns
+from omicsig.preprocessing._batches import Batches, batch_name, estimate, rows_by_batch
 from omicsig.preprocessing._intensity import TakesGaps
 
 
@@ -30,7 +31,7 @@ class ComBat(TakesGaps):
     Parameters
     ----------
     batch : str or int
-        The column of `X` that names each sample's batch; for an array, its position. It is not in the output.
+        The column of `X` that names each sample's batch, or its position. It is not in the output.
         `Dataset.with_clinical` puts a column of the sample table into `X`.
     reference : label, optional
         A batch to leave as it is and to move the others to. By default all move to their common mean.
@@ -56,11 +57,20 @@ class ComBat(TakesGaps):
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Estimate the effects of each batch. `y` is ignored."""
+        self._fit(X)
+        return self
+
+    def fit_transform(self, X: ArrayLike, y: Any = None) -> Floats:
+        """Estimate the effects, and correct the training samples."""
+        values, batches = self._fit(X)
+        return self.correction_.correct(values, batches)
+
+    def _fit(self, X: ArrayLike) -> tuple[Floats, Batches]:
         table = X if isinstance(X, pd.DataFrame) else check_array(X, dtype=None, ensure_all_finite=False)
         self._note_features(table, table.shape[1])
         (self.batch_column_,) = column_places(table, [self.batch])
-        values, labels = self._split(table)
-        batches = {name: rows for name, rows in rows_by_batch(labels).items() if len(rows) > 1}
+        values, found = self._split(table)
+        batches = {name: rows for name, rows in found.items() if len(rows) > 1}
         if not batches:
             msg = f"Every value of column {self.batch!r} is a batch of 1 sample. Is it the right column?"
             raise ValueError(msg)
@@ -69,7 +79,7 @@ class ComBat(TakesGaps):
             msg = f"The reference {self.reference!r} is not among the training batches, {listed(batches)}."
             raise ValueError(msg)
         self.correction_ = estimate(values, batches, reference)
-        return self
+        return values, found
 
     @property
     def batches_(self) -> tuple[str, ...]:
@@ -107,9 +117,14 @@ class ComBat(TakesGaps):
         """The names of all columns but the batch."""
         return np.delete(self._input_names(input_features), self.batch_column_)
 
-    def _split(self, X: Any) -> tuple[Floats, Values]:
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.categorical = True
+        return tags
+
+    def _split(self, X: Any) -> tuple[Floats, Batches]:
         table = as_fitted_on(self, X)
-        measured = table.drop(columns=table.columns[self.batch_column_])
+        measured = without_columns(table, [self.batch_column_])
         values = to_matrix(measured)
         self._check_values(values, measured)
-        return values, table.iloc[:, self.batch_column_].to_numpy(dtype=object)
+        return values, rows_by_batch(table.iloc[:, self.batch_column_].to_numpy())

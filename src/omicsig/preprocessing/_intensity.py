@@ -3,14 +3,17 @@
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from omicsig._core.arrays import Floats
 from omicsig._core.estimator import Transformer
+from omicsig._core.inputs import require_log_scale
 from omicsig._core.operations import Impute, Log, Operation
-from omicsig._core.text import require_choice
+from omicsig._core.text import listed, require_choice
 from omicsig.preprocessing._intensity_operations import (
+    LARGEST_LOG,
     ImputeFromRow,
     PositiveOnly,
     ScaleToTotal,
@@ -20,7 +23,7 @@ from omicsig.preprocessing._intensity_operations import (
     row_medians,
 )
 
-LARGEST_LOG = 100  # 2**100 is beyond any instrument
+MANY_FEATURES = 20  # of fewer, a sound sample may have none detected
 RAW_SKEW = 10  # the largest of a table of logs is never this many times their median
 
 
@@ -36,6 +39,8 @@ class TakesGaps(Transformer):
 class LogIntensity(TakesGaps):
     """Take log2 of raw intensities. Zero and negative ones count as not detected, and become NaN.
 
+    A sample with no value for any of 20 or more features is refused.
+
     Parameters
     ----------
     log : bool or "auto", default="auto"
@@ -45,7 +50,7 @@ class LogIntensity(TakesGaps):
     Attributes
     ----------
     log_ : bool
-        Whether logs are taken.
+        Whether logs are taken. A new sample that is plainly on the other scale is refused.
 
     Examples
     --------
@@ -61,15 +66,29 @@ class LogIntensity(TakesGaps):
         require_choice("log", self.log, ("auto", True, False))
         values = self._read_training(X)
         self.log_ = _looks_raw(values) if self.log == "auto" else bool(self.log)
+        self.log_scale_ = not self.log_ and bool(np.fmax.reduce(np.abs(values), axis=None) <= LARGEST_LOG)
+        self.all_large_ = self.log_ and not ((values > 0) & (values <= 2 * LARGEST_LOG)).any()
         return self
 
     def prediction_operations(self) -> list[Operation]:
-        return [PositiveOnly(), Log(2.0)] if self.log_ else []
+        return [PositiveOnly(self.all_large_), Log(2.0)] if self.log_ else []
 
     def transform(self, X: ArrayLike) -> Floats:
         """The log intensities, as a new array."""
         values = self._respond(X)
+        if self.log_scale_:
+            require_log_scale(values, X.index if isinstance(X, pd.DataFrame) else range(len(values)))
         return values if self.log_ else values.copy()
+
+    def _check_values(self, values: Floats, X: Any) -> None:
+        super()._check_values(values, X)
+        if values.shape[1] < MANY_FEATURES:
+            return
+        empty = ~((np.fmax.reduce(values, axis=1) > 0) | (np.fmin.reduce(values, axis=1) < 0))
+        if empty.any():
+            found = f"Samples {listed(X.index[empty])}" if hasattr(X, "iloc") else f"Rows {listed(empty.nonzero()[0])}"
+            msg = f"{found} have no value at all, as after a failed run. Leave them out, as with Dataset.subset."
+            raise ValueError(msg)
 
 
 def _looks_raw(values: Floats) -> bool:

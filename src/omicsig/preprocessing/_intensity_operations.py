@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from omicsig._core.arrays import Floats, Ints
+from omicsig._core.arrays import Floats, Ints, Mask
 from omicsig._core.operations import ColumnWise, Narrowed, Operation, Select
+
+LARGEST_LOG = 100  # 2**100 is beyond any instrument
 
 
 def row_medians(X: Floats) -> Floats:
@@ -17,12 +19,15 @@ def row_medians(X: Floats) -> Floats:
 
 def moments(X: Floats, axis: int | None) -> tuple[Ints, Floats, Floats]:
     """The count, mean and sum of squared deviations of the values that are not NaN; all 0 where there are none."""
-    present = ~np.isnan(X)
-    counts = present.sum(axis=axis, keepdims=True)
-    deviations = np.where(present, X, 0.0)
-    means = deviations.sum(axis=axis, keepdims=True) / np.maximum(counts, 1)
-    deviations -= means
-    deviations *= present
+    counts, means = np.array(X.size if axis is None else X.shape[axis]), X.mean(axis=axis, keepdims=True)
+    if np.isnan(means).any():
+        present = ~np.isnan(X)
+        counts, deviations = present.sum(axis=axis, keepdims=True), np.where(present, X, 0.0)
+        means = deviations.sum(axis=axis, keepdims=True) / np.maximum(counts, 1)
+        deviations -= means
+        deviations *= present
+    else:
+        counts, deviations = np.full(means.shape, counts), X - means
     return counts.ravel(), means.ravel(), np.square(deviations, out=deviations).sum(axis=axis).ravel()
 
 
@@ -40,7 +45,7 @@ def require_raw(X: Floats) -> None:
         raise ValueError(msg)
 
 
-def _require_values(empty: np.ndarray) -> None:
+def _require_values(empty: Mask) -> None:
     if empty.any():
         msg = (
             f"The sample in row {np.argmax(empty)} of {len(empty)} has no value for any feature in use, as after a "
@@ -51,11 +56,19 @@ def _require_values(empty: np.ndarray) -> None:
 
 @dataclass(frozen=True, eq=False)
 class PositiveOnly(ColumnWise, kind="positive_only"):
-    """Make NaN of what is not above zero."""
+    """Make NaN of what is not above zero. If all training values were `large`, a row that could be logs is refused."""
 
+    large: bool = False
     takes_nan = True
 
     def apply(self, X: Floats) -> Floats:
+        top = np.fmax.reduce(X, axis=1, initial=0)
+        if self.large and len(small := np.flatnonzero((top > 0) & (top <= LARGEST_LOG))):
+            msg = (
+                f"The model was trained on raw intensities, but the sample in row {small[0]} of {len(X)} has none "
+                f"above {top[small[0]]:.3g}. If these are logs, give the raw values."
+            )
+            raise ValueError(msg)
         return np.where(X > 0, X, np.nan)
 
 

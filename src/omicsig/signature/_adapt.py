@@ -26,8 +26,10 @@ _PREDICTING = (
 )  # fmt: skip
 _SEARCHES = ("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV")
 _THRESHOLDS = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
-_LOGISTIC = ("LogisticRegression", "LogisticRegressionCV", "LinearDiscriminantAnalysis")
-_LOGISTIC += ("ZeroSumClassifier", "ZeroSumClassifierCV")
+_LOGISTIC = (  # whose probability is the logistic function of their decision value
+    "LogisticRegression", "LogisticRegressionCV", "LinearDiscriminantAnalysis",
+    "ZeroSumClassifier", "ZeroSumClassifierCV",
+)  # fmt: skip
 _WAY_OUT = "The guide to signatures lists the steps that can be saved."
 
 
@@ -105,6 +107,8 @@ def _model(name: str, model: Any) -> list[Operation]:
         if known_as == "ThreeZoneClassifier":
             inner, sign = model.estimator_, float(model.sign_)
             return [*response_operations(inner, name), _as_linear(lambda y: sign * y[:, -1], response_method(inner))]
+        if hasattr(model, "operations_with"):
+            return model.operations_with(partial(response_operations, name=name))
         if isinstance(model, Model):
             return _own_operations(model)
         if known_as in _THRESHOLDS:

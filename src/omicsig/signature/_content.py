@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from omicsig._core.arrays import Floats, Ints, Mask, Values
-from omicsig._core.inputs import columns_by_name, require_finite, require_unique, to_matrix
+from omicsig._core.inputs import columns_by_name, require_finite, require_log_scale, require_unique, to_matrix
 from omicsig._core.operations import Branches, ColumnWise, Operation, Select, narrow, run
 from omicsig._core.text import counted, listed, plain
+from omicsig.preprocessing._batches import CorrectBatches, split_batches
 from omicsig.preprocessing._views import add_absent_views
 from omicsig.signature._readout import Readout
-
-WIDEST_LOG_RANGE = 200  # no instrument spans 60 orders of magnitude, and raw intensities differ by far more
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,12 +69,12 @@ class Content:
 
     def with_batches(self, frame: pd.DataFrame) -> Self:
         chain: list[Any] = list(self.operations)
-        place = next((place for place, step in enumerate(chain) if hasattr(step, "with_batches")), None)
+        place = next((place for place, step in enumerate(chain) if isinstance(step, CorrectBatches)), None)
         if place is None:
             msg = "This signature has no ComBat step for all of its features. For another platform, use transfer."
             raise ValueError(msg)
         values, _ = self._run(self._measured(frame), chain[:place])
-        chain[place] = chain[place].with_batches(values[:, :-1].astype(np.float64), values[:, -1])
+        chain[place] = chain[place].with_batches(*split_batches(values))
         return replace(self, operations=tuple(chain))
 
     def _measured(self, frame: pd.DataFrame) -> pd.DataFrame:
@@ -99,7 +98,7 @@ class Content:
         numbers = to_matrix(numeric) if numeric.shape[1] else np.empty(numeric.shape)
         require_finite(numbers, numeric, "The signature", allow_nan=True)
         if self.log_scale:
-            _require_log_scale(numbers, frame.index)
+            require_log_scale(numbers, frame.index)
         if not is_object.any():
             return numbers
         values = np.empty(frame.shape, dtype=object)
@@ -157,13 +156,3 @@ def _refuse_gaps(values: Values, frame: pd.DataFrame) -> None:
         "Measure them again, leave such samples out, or fit a Pipeline with an imputer."
     )
     raise ValueError(msg)
-
-
-def _require_log_scale(numbers: Floats, samples: pd.Index) -> None:
-    spread = np.fmax.reduce(numbers, axis=1) - np.fmin.reduce(numbers, axis=1)
-    if len(wide := np.flatnonzero(spread > WIDEST_LOG_RANGE)):
-        msg = (
-            f"This signature takes log intensities, but those of sample {plain(samples[wide[0]])!r} differ by "
-            f"{spread[wide[0]]:,.0f}. Take logs first, in the base that its description gives."
-        )
-        raise ValueError(msg)

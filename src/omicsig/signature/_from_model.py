@@ -1,6 +1,6 @@
 """The content of a signature, from a fitted model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -18,7 +18,7 @@ def content_of(model: Any, positive: Any, feature_names: Sequence[Any] | None, d
         msg = f"A signature is made from a fitted model; got {type(model).__name__}. {way_out}"
         raise TypeError(msg)
     chain, readout = adapt(model, positive)
-    steps = list(fitted_steps(model))
+    steps = list(_steps_within(model))
     names = _input_names(steps[0], feature_names)
     inputs = pd.RangeIndex(steps[0].n_features_in_) if names is None else names
     features, operations = narrowed(chain, inputs)
@@ -30,6 +30,7 @@ def content_of(model: Any, positive: Any, feature_names: Sequence[Any] | None, d
         panel=strongest_first(read_panel(model, inputs.to_numpy(dtype=object), positive)),
         description=description,
         n_unnamed=len(inputs) if names is None else None,
+        log_scale=_takes_logs(steps),
         optional_views=any(getattr(step, "takes_absent_views", False) for step in steps),
     )
     try:  # as if saved and loaded: that shares no array with the model, and finds now what saving would refuse
@@ -37,6 +38,22 @@ def content_of(model: Any, positive: Any, feature_names: Sequence[Any] | None, d
     except ValueError as error:
         msg = f"Cannot make a signature of {type(model).__name__}: {error}."
         raise ValueError(msg) from None
+
+
+def _steps_within(model: Any) -> Iterator[Any]:
+    """The steps in order, and after one that puts thresholds on a model, the steps of that model."""
+    for step in fitted_steps(model):
+        yield step
+        if hasattr(step, "estimator_") and not hasattr(step, "transform") and not hasattr(step, "estimators_"):
+            yield from _steps_within(step.estimator_)
+
+
+def _takes_logs(steps: list[Any]) -> bool:
+    """Whether the first step that computes anything expects log intensities."""
+    for step in steps:
+        if not (hasattr(step, "get_support") or hasattr(step, "estimator_") or "Imputer" in type(step).__name__):
+            return bool(getattr(step, "log_scale_", False))
+    return False
 
 
 def _input_names(first_step: Any, given: Sequence[Any] | None) -> pd.Index | None:

@@ -53,7 +53,7 @@ def with_refit(content: Content, kept: Mask, old: pd.DataFrame) -> Content:
 
 def _zero_sum_features(content: Content, form: WeightedSum) -> Mask:
     """All but the clinical covariates if their weights sum to zero, and else none."""
-    covariates = content.panel.index[content.panel["covariate"]] if "covariate" in content.panel else []
+    covariates = content.panel.index[content.panel["covariate"].eq(True)] if "covariate" in content.panel else []
     measured = ~content.features.isin(covariates)
     weights = form.linear.weights[measured]
     return measured & (np.abs(weights.sum(axis=0)) <= 1e-6 * np.abs(weights).sum(axis=0)).all()
@@ -70,10 +70,9 @@ def _reweighed(content: Content, form: WeightedSum, kept: Mask, weights: Floats,
     features = content.features[kept]
     panel = content.panel.reindex(features)
     per_class = dict(zip(content.readout.columns("weight"), weights.T, strict=True))
-    largest = weights[np.arange(len(weights)), np.abs(weights).argmax(axis=1)]
     return replace(
         content,
         features=features,
         operations=(*narrow(form.prepare, np.flatnonzero(kept))[0], Linear(weights, intercept), *form.finish),
-        panel=panel.assign(**{"weight": largest} | per_class),
+        panel=panel.assign(**{"weight": np.linalg.norm(weights, axis=1)} | per_class),
     )

@@ -1,6 +1,7 @@
 """The public face of a signature."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -138,7 +139,7 @@ class Signature:
     @property
     def bridge(self) -> _transfer.Bridge | None:
         """The offset and the agreement that the latest `transfer` found; None before any."""
-        return None if self._content.bridge is None else _transfer.Bridge(**self._content.bridge)
+        return None if self._content.bridge is None else _transfer.Bridge(**deepcopy(self._content.bridge))
 
     def predict(self, samples: Any) -> pd.DataFrame:
         """Score each sample on its own.
