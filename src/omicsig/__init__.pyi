@@ -18,5 +18,7 @@ from ._core.warnings import StudyWarning as StudyWarning
 from .dataset import Dataset as Dataset
 from .signature import Signature as Signature
 from .validation import Evaluation as Evaluation
+from .validation import audit as audit
+from .validation import compare as compare
 from .validation import evaluate as evaluate
 from .validation import validate as validate

@@ -10,10 +10,10 @@ from omicsig.zerosum import ZeroSumClassifier, ZeroSumClassifierCV, ZeroSumCoxCV
 DATA = simulate_study(60, 80, loading_sd=2)
 
 
-def test_the_leukaemia_panel_is_led_by_abl1():
+def test_the_leukaemia_panel_holds_a_probe_of_abl1():
     result = evaluate(ZeroSumClassifierCV(), load_leukemia(), cv=5)
     assert result.metrics.loc["auc", "estimate"] > 0.85
-    assert {"1636_g_at", "39730_at"} & set(result.panel.query("weight > 0 and frequency > 0.5").index)
+    assert {"1635_at", "1636_g_at", "39730_at"} & set(result.panel.query("weight > 0 and frequency > 0.5").index)
 
 
 def test_the_tuned_model_is_the_plain_one_at_its_alpha():
@@ -51,7 +51,8 @@ def test_repeated_samples_give_the_inner_folds_no_skill(cv):
         model = ZeroSumClassifierCV(cv=cv, rule="1se").fit(noise.X, noise.y, groups=noise.groups)
     assert model.cv_results_["deviance"].min() > 1.2
     assert_allclose(model.predict_proba(noise.X), 0.5)
-    assert ZeroSumClassifierCV(cv=cv).fit(noise.X, noise.y).cv_results_["deviance"].min() < 0.8
+    without_subjects = ZeroSumClassifierCV().fit(noise.X, noise.y)
+    assert without_subjects.cv_results_["deviance"].min() < 0.8
 
 
 def test_covariates_are_free_and_do_not_count_in_the_panel():

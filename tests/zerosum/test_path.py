@@ -12,6 +12,7 @@ from zerosum.optimality import objective_and_kkt
 from omicsig.zerosum import ZeroSumClassifierCV, ZeroSumCoxCV, ZeroSumRegressorCV, zero_sum_path
 
 FAMILIES = ["gaussian", "binomial", "multinomial", "cox"]
+SEEDS = range(6)
 VARIANTS = ["alpha05", "weights", "penalty_factor", "covariate", "standardize_raw", "standardize_clr"]
 REFERENCE_CASES = [
     *FAMILIES,
@@ -98,8 +99,8 @@ def random_problem(seed, family, trouble):
 
 @pytest.mark.parametrize("trouble", ["none", "duplicates", "separable", "ties", "wide", "tall", "scales"])
 @pytest.mark.parametrize("family", FAMILIES)
-def test_every_solution_is_optimal(family, trouble, seeds=range(6)):
-    for seed in seeds:
+def test_every_solution_is_optimal(family, trouble):
+    for seed in SEEDS:
         X, y, rng = random_problem(seed, family, trouble)
         l1_ratio, zero_sum = [1.0, 0.5, 1.0, 0.05, 0.99][seed % 5], seed % 6 != 5
         w = rng.uniform(0.2, 2, len(X)) if seed % 2 else None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-_muted = ContextVar("muted", default=False)
+_held: ContextVar[list[str] | None] = ContextVar("held", default=None)
 
 
 class StudyWarning(UserWarning):
@@ -14,18 +14,20 @@ class StudyWarning(UserWarning):
 
 
 @contextmanager
-def muted() -> Iterator[None]:
-    """Keep quiet in this thread: what one fold of hundreds has to say, the final fit says once."""
-    token = _muted.set(True)
+def muted() -> Iterator[list[str]]:
+    """Collect this thread's warnings instead of giving them, as hundreds of folds would repeat them."""
+    messages: list[str] = []
+    token = _held.set(messages)
     try:
-        yield
+        yield messages
     finally:
-        _muted.reset(token)
+        _held.reset(token)
 
 
 def warn(message: str) -> None:
     """Warn at the caller's line, however deep in the package the cause was found."""
-    if _muted.get():
+    if (held := _held.get()) is not None:
+        held.append(message)
         return
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_globals.get("__name__", "").startswith(("omicsig.", "sklearn.")):

@@ -1,5 +1,6 @@
 """An `Evaluation` at a glance."""
 
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from sklearn.pipeline import Pipeline
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from omicsig.validation._evaluation import Evaluation
 
 _SHOWN = 15  # features
+_NOTES = 5
 
 
 def model_name(model: Any) -> str:
@@ -48,6 +50,8 @@ def describe(result: "Evaluation") -> Summary:
         summary.add("caution", f"subjects {listed(result.shared_subjects, 3)} are also in the training data")
     for caution in result.cautions:
         summary.add("caution", caution)
+    for note, count in Counter(note for fold in folds for note in fold.notes).most_common(_NOTES):
+        summary.add("note", f"In {counted(count, 'fold')}: {note}")
     panel = result.panel.drop(columns=["mean_weight", *([] if folds else ["frequency"])])
     sizes = [len(fold.panel) for fold in folds]
     summary.add(

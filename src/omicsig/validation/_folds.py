@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from omicsig._core.arrays import Ints, Split
 from omicsig._core.text import listed
@@ -24,13 +23,16 @@ class Fold:
         Positions in the `Dataset`. `test` includes the unlabelled samples of its subjects.
     panel : Series
         The weight of each feature that this fit used.
+    notes : tuple of str
+        What its steps warned of.
     """
 
     repeat: int
     number: int
     train: Ints
     test: Ints
-    panel: pd.Series | None = None
+    panel: Any = None
+    notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return f"fold {self.number + 1} of repeat {self.repeat + 1}"

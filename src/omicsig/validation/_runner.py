@@ -28,12 +28,20 @@ from omicsig.validation._tasks import Task, choose_task
 def predict(task: Task, model: Any, study: Study, X: Any, fold: Fold, count: int = 0) -> Predictions:
     """Score `X`, the test rows of the study's fold number `count`."""
     rows = fold.test
-    score, call = task.respond(model, X)
+    score, call = task.respond(*_last_step(model, X))
     if (unscored := np.isnan(score).any(axis=1) | (call < 0)).any():
         msg = f"The model gave no score, or an unknown class, for samples {listed(study.frame.index[rows[unscored]])}."
         raise ValueError(msg)
     repeat, number = np.full(len(rows), fold.repeat), np.full(len(rows), count)
     return Predictions(rows, study.subject[rows], repeat, number, task.truth(study, rows), score, call)
+
+
+def _last_step(model: Any, X: Any) -> tuple[Any, Any]:
+    """The step that predicts, and its input; so that scores and calls need the other steps only once."""
+    *steps, last = fitted_steps(model)
+    for step in steps:
+        X = step.transform(X) if hasattr(step, "transform") else X  # a resampler acts only in fit
+    return last, X
 
 
 @dataclass
@@ -71,10 +79,10 @@ class Runner:
 
     def run_fold(self, numbered: tuple[int, Fold]) -> tuple[Fold, Predictions]:
         count, fold = numbered
-        with muted(), self._working(str(fold).capitalize(), self.study):
+        with muted() as notes, self._working(str(fold).capitalize(), self.study):
             model, predictions = self._fit_and_score(self.study, fold, 0, count)
             panel = read_panel(model, self.study.frame.columns.to_numpy(), self.positive)["weight"]
-        return replace(fold, panel=panel), predictions
+        return replace(fold, panel=panel, notes=tuple(dict.fromkeys(notes))), predictions
 
     def run_null(self, shuffler: Shuffler, run: int) -> float:
         """The headline figure of one pass over the folds, after shuffling the outcomes."""

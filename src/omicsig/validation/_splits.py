@@ -78,7 +78,7 @@ class SubjectKFold(_SubjectSplitter):
 
 def _strata(y: Any, subject: Ints, n_subjects: int, n_splits: int) -> tuple[Values, int]:
     """The order in which to deal subjects to folds, with ties to be shuffled; and the most folds it can fill."""
-    _require_subjects(n_subjects, "There is")
+    _require_subjects(n_subjects, "With one sample, or several of one person, there is")
     if y is None:
         return np.zeros(n_subjects), n_subjects
     if np.ndim(y) == 2 and np.shape(y)[1] == 2:
@@ -124,7 +124,7 @@ class LeaveOneSubjectOut(_SubjectSplitter):
     def split(self, X: Any, y: Any = None, groups: ArrayLike | None = None) -> Iterator[Split]:
         """Yield the training and test rows of each fold. Without `groups`, each sample is its own subject."""
         subject, n_subjects = encode_groups(groups, _count_samples(X, y, groups))
-        _require_subjects(n_subjects, "There is")
+        _require_subjects(n_subjects, "With one sample, or several of one person, there is")
         for number in range(n_subjects):
             yield _split_off(subject == number)
 

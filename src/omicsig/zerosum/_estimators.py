@@ -45,6 +45,11 @@ class _ForClasses(Classifier, ZeroSumModel):
         response = self._respond(X)
         return expit(response * [-1, 1]) if response.shape[1] == 1 else response
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # on scikit-learn's two test features, which give just one ratio
+        return tags
+
 
 class _ForValues(RegressorMixin, ZeroSumModel):
     _family = "gaussian"

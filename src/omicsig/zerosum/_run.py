@@ -20,7 +20,7 @@ class Run:
         self.design, self.outcome, self.penalty = design, outcome, penalty
         n_classes, n = outcome.y.shape
         width = len(design.exact)
-        self.fit = Fit(*np.empty((3, n_classes, n)), np.empty(n))
+        self.fit = Fit(*np.empty((3, n_classes, n)), *np.empty((2, n)))
         self.screen = Screen(
             expiry=np.full((n_classes, width), -np.inf),
             per_reach=per_reach,

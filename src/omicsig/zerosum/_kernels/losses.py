@@ -28,15 +28,7 @@ class Fit(NamedTuple):
     fitted: Floats  # probabilities; Cox: weighted relative risks
     residual: Floats  # minus the derivative of the loss in eta
     hazard: Floats  # Cox: cumulative baseline hazard at each sample's time
-
-
-@subkernel
-def _highest_weighted(eta: Floats, weight: Floats) -> float:
-    highest = -np.inf
-    for i in range(len(eta)):
-        if weight[i] > 0 and eta[i] > highest:
-            highest = eta[i]
-    return highest
+    rescale: Floats  # Cox: risks are relative to the highest so far in `order`; this takes earlier ones to that scale
 
 
 @subkernel
@@ -52,15 +44,17 @@ def loss(outcome: Outcome, eta: Floats) -> float:
     """The weighted sum of the samples' losses."""
     y, weight, total = outcome.y, outcome.weight, 0.0
     if outcome.family == COX:
-        highest, at_risk, events = _highest_weighted(eta[0], weight), _TINY, 0.0
+        highest, at_risk, events, events_eta = -np.inf, 0.0, 0.0, 0.0
         for place, i in enumerate(outcome.order):
             if weight[i] > 0:
+                if eta[0, i] > highest:
+                    at_risk, highest = at_risk * np.exp(highest - eta[0, i]), eta[0, i]
                 at_risk += weight[i] * np.exp(eta[0, i] - highest)
                 events += weight[i] * y[0, i]
-                total -= weight[i] * y[0, i] * (eta[0, i] - highest)
+                events_eta += weight[i] * y[0, i] * eta[0, i]
             if outcome.ends_tie[place] and events > 0:
-                total += events * np.log(at_risk)
-                events = 0.0
+                total += events * (np.log(at_risk) + highest) - events_eta
+                events = events_eta = 0.0
         return total
     for i in range(len(weight)):
         if weight[i] == 0:
@@ -88,10 +82,14 @@ def fill_losses(outcome: Outcome, etas: Floats, losses: Floats) -> None:
 @subkernel
 def _update_cox(outcome: Outcome, fit: Fit) -> None:
     y, weight, eta, risk = outcome.y[0], outcome.weight, fit.eta[0], fit.fitted[0]
-    highest, at_risk, events = _highest_weighted(eta, weight), _TINY, 0.0
+    highest, at_risk, events = -np.inf, _TINY, 0.0
     for place, i in enumerate(outcome.order):
-        risk[i] = weight[i] * np.exp(min(eta[i] - highest, 0.0))
-        at_risk += risk[i]
+        risk[i], fit.rescale[i] = weight[i], 1.0
+        if weight[i] > 0 and eta[i] > highest:
+            fit.rescale[i], highest = np.exp(highest - eta[i]), eta[i]
+        elif weight[i] > 0:
+            risk[i] *= np.exp(eta[i] - highest)
+        at_risk = at_risk * fit.rescale[i] + risk[i]
         events += weight[i] * y[i]
         fit.hazard[i] = 0.0
         if outcome.ends_tie[place]:
@@ -103,6 +101,7 @@ def _update_cox(outcome: Outcome, fit: Fit) -> None:
         cumulative += fit.hazard[i]
         fit.hazard[i] = cumulative
         fit.residual[0, i] = weight[i] * y[i] - risk[i] * cumulative
+        cumulative *= fit.rescale[i]
 
 
 @subkernel
@@ -143,6 +142,7 @@ def update_root(outcome: Outcome, fit: Fit, root: Floats) -> None:
     if outcome.family == COX:
         before = _TINY
         for i in outcome.order:
+            before *= fit.rescale[i]
             after = before + fitted[0, i]
             root[0, 0, i] = np.sqrt(fitted[0, i] * (before / after) * fit.hazard[i])
             root[0, 1, i] = fitted[0, i] / after
