@@ -58,7 +58,14 @@ class Trees(Operation, kind="trees"):
 
 @kernel
 def _add_leaves(
-    X: Floats, roots: Ints, feature: Ints, threshold: Floats, left: Ints, right: Ints, values: Floats, sums: Floats
+    X: Floats,
+    roots: Ints,
+    feature: Ints,
+    threshold: Floats,
+    left: Ints,
+    right: Ints,
+    values: Floats,
+    sums: Floats,
 ) -> None:
     for start in range(0, len(X), 64):  # a block of samples and one tree fit in cache
         for root in roots:

@@ -87,10 +87,10 @@ class LinearModel:
 
     def adjusted(self, rows: Floats) -> tuple[Floats, Floats, Ints]:
         """What batches and covariates leave of the class and of each column (0 if NaN), and its degrees of freedom."""
-        x = self._free_contrast
-        if (missing := np.isnan(rows)).any():
-            x, _ = self._null.residuals(np.where(missing, np.nan, self.contrast))
-        return x, *self._null.residuals(rows)
+        x, (residuals, df) = self._free_contrast, self._null.residuals(rows)
+        if np.isnan(rows.min(initial=0)):
+            x, _ = self._null.residuals(np.where(np.isnan(rows), np.nan, self.contrast))
+        return x, residuals, df
 
     def by_subject(self, rows: Floats) -> Floats:
         """The sum of each subject's rows."""
@@ -98,16 +98,16 @@ class LinearModel:
 
     def _fit_one(self, Y: Floats) -> Floats:
         x, residuals, df = self.adjusted(Y)
-        information = np.broadcast_to(_column_dot(x, x), df.shape)
+        information = _column_dot(x, x) + np.zeros(len(df))
         estimable = information > DEPENDENT * len(Y)
         effect = np.where(estimable, _column_dot(x, residuals) / information, np.nan)
-        residuals -= x * np.nan_to_num(effect)
-        df = df - estimable - self._absorbed
+        slope, df = np.where(estimable, effect, 0), df - estimable - self._absorbed
         if not self.clustered:
-            return np.array([effect, information, _column_dot(residuals, residuals), df])
+            squares = _column_dot(residuals, residuals) - slope**2 * information
+            return np.array([effect, information, np.maximum(squares, 0), df])
         # Subjects have several cells: their totals give the variance, and their weights its degrees of freedom.
         present = ~np.isnan(Y)
-        weight, totals = self.by_subject(x**2) / information, self.by_subject(x * residuals)
+        weight, totals = self.by_subject(x**2) / information, self.by_subject(x * (residuals - x * slope))
         fitted = present.sum(axis=0) - df
         subjects_left = np.count_nonzero(self.by_subject(present), axis=0) - fitted + 1
         variance = (totals**2 / (1 - weight)).sum(axis=0) / information * (df + fitted - 1) / df
@@ -128,4 +128,4 @@ def _adder(group: Ints) -> sparse.csr_array:
 
 
 def _column_dot(a: Floats, b: Floats) -> Floats:
-    return np.einsum("ij,ij->j", a, b)
+    return a[:, 0] @ b if a.shape[1] == 1 else np.einsum("ij,ij->j", a, b)

@@ -6,36 +6,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from omicsig._core.arrays import Floats, Ints
-from omicsig._core.kernel import kernel
+from omicsig.differential._sorting import doubled_ranks
+
+
+def read_only(X: Floats) -> Floats:
+    """`X` in C order and not writable, so that a kernel is compiled for one type whoever calls it."""
+    view = np.ascontiguousarray(X).view()
+    view.setflags(write=False)
+    return view
 
 
 def feature_blocks(X: Floats) -> Iterator[slice]:
     """Runs of columns whose temporary copies stay in the processor's cache."""
-    width = max(16, 2**15 // len(X))
+    width = max(16, 2**16 // len(X))
     return (slice(start, start + width) for start in range(0, X.shape[1], width))
 
 
 def feature_ranks(X: Floats) -> Floats:
     """Each column's ranks from 1, as features x samples. Ties share their mean rank, and NaN gets 0."""
-    rows = np.array(X.T, order="C")
-    np.fmin(rows, np.inf, out=rows)  # NaN would turn off NumPy's vectorised sort
-    _rank_in_place(rows, rows.argsort(axis=1))
-    return rows
-
-
-@kernel
-def _rank_in_place(rows: Floats, order: Ints) -> None:
-    n = rows.shape[1]
-    for j in range(len(rows)):
-        start = 0
-        while start < n:
-            value, end = rows[j, order[j, start]], start + 1
-            while end < n and rows[j, order[j, end]] == value:
-                end += 1
-            rank = (start + end + 1) / 2 if value < np.inf else 0.0
-            for place in range(start, end):
-                rows[j, order[j, place]] = rank
-            start = end
+    rows = np.array(X.T, dtype=np.float64, order="C")
+    return np.multiply(doubled_ranks(rows)[0], 0.5, out=rows)
 
 
 @dataclass(frozen=True)

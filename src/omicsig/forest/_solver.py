@@ -9,7 +9,7 @@ import numpy as np
 from omicsig._core.arrays import Floats, Ints
 from omicsig._core.parallel import in_parallel
 from omicsig._core.trees import Trees
-from omicsig.differential._ranks import feature_blocks, feature_ranks
+from omicsig.differential._ranks import feature_blocks, feature_ranks, read_only
 from omicsig.forest._kernels import Nodes, Scratch, Training, grow_trees
 from omicsig.forest._splits import Words
 
@@ -41,8 +41,7 @@ def grow_forest(
 ) -> Forest:
     """Grow a tree per seed, each on `per_class` subjects of every class, trying `n_tried` features at a node."""
     n_samples, n_classes = len(X), codes.max() + 1
-    X = np.ascontiguousarray(X).view()
-    X.setflags(write=False)  # one compiled type for every caller
+    X = read_only(X)
     levels = np.empty(X.shape[::-1], dtype=np.uint32)
     for block in feature_blocks(X):
         levels[block] = feature_ranks(X[:, block]) - 1

@@ -10,12 +10,14 @@ from omicsig.differential._design import Design
 from omicsig.differential._linear import Estimate, LinearModel
 from omicsig.differential._statistics import Findings, each_against_rest, moderated, t_test
 from omicsig.rankprod._pairing import Window, label_free_pairs, sample_ids
-from omicsig.rankprod._ranking import Statistic, sample_scores
+from omicsig.rankprod._ranking import Statistic, row_scores, sample_scores
 
 ScoreTest = Callable[[LinearModel, Floats], Findings]
 
 FEWEST_FEATURES = 20  # below this, ranks among features say little
-_CAUTION = 12  # set by simulation, for tables of a few dozen features; it changes next to nothing in large ones
+_FEWEST_TO_MIRROR = 8
+_SMALL_TABLE = 500  # with fewer features, the prior and the centre are themselves uncertain
+_CAUTION = 12  # set by simulation, on 20 to 300 features
 
 
 def centred_estimate(model: LinearModel, scores: Floats) -> tuple[Estimate, float]:
@@ -23,7 +25,8 @@ def centred_estimate(model: LinearModel, scores: Floats) -> tuple[Estimate, floa
 
     Ranks are relative: when many features rise, all others seem to fall. So the centre is a robust mean.
     """
-    estimate = moderated(model.estimate(scores), _CAUTION)
+    is_small = scores.shape[1] < _SMALL_TABLE
+    estimate = moderated(model.estimate(scores), _CAUTION * is_small)
     known = np.isfinite(estimate.effect) & (estimate.variance > 0)
     effect, precision = estimate.effect[known], estimate.information[known] / estimate.variance[known]
     if not known.any():
@@ -33,8 +36,9 @@ def centred_estimate(model: LinearModel, scores: Floats) -> tuple[Estimate, floa
         weights = np.maximum(0, 1 - (effect - centre) ** 2 * precision / 16) ** 2 * precision
         if weights.any():
             centre = weights @ effect / weights.sum()
-    # In a small table the centre is uncertain, and an extreme feature pushes it away by 1 / p of its own effect.
-    variance = (estimate.variance + estimate.information / precision.sum()) * (1 + 1 / len(effect)) ** 2
+    variance = estimate.variance
+    if is_small:  # add the centre's variance, and allow for an extreme feature pushing it away by 1 / p of its effect
+        variance = (variance + estimate.information / precision.sum()) * (1 + 1 / len(effect)) ** 2
     return replace(estimate, effect=estimate.effect - centre, variance=variance), centre
 
 
@@ -52,7 +56,7 @@ def rank_score_test(
     """Score the samples without their labels, and apply `test`. The `effect` found is on the scale of scores."""
     if window is None and design.layout in ("paired", "one class"):
         model = LinearModel(design)
-        return test(model, _mirror_scores(model.rows(X), statistic))
+        return _test_ratios(model, model.rows(X), statistic, test)
     ids = sample_ids(X)
     pairs = label_free_pairs(ids, design.batch, window)
 
@@ -67,9 +71,19 @@ def rank_score_test(
     return two_classes(scores, design) if len(design.classes) == 2 else each_against_rest(two_classes, scores, design)
 
 
-def _mirror_scores(ratios: Floats, statistic: Statistic) -> Floats:
-    """Scores of log ratios among themselves and their negatives, which without an effect are just as likely."""
-    both = np.vstack([ratios, -ratios])
-    ids = sample_ids(both)
-    scores = sample_scores(both, ids, label_free_pairs(ids, np.zeros(len(both), dtype=np.int64), None), statistic)
-    return (scores[: len(ratios)] - scores[len(ratios) :]) / 2
+def _test_ratios(model: LinearModel, ratios: Floats, statistic: Statistic, test: ScoreTest) -> Findings:
+    """Test log ratios against 0.
+
+    Their own ranks would not do: a noisy feature is always near an end of the list, so it looks steady whenever
+    its signs agree. They are therefore scored among themselves and their negatives, as two classes would be. That
+    has little power with very few ratios. Then their own ranks serve, and a test of their values must agree.
+    """
+    if len(ratios) >= _FEWEST_TO_MIRROR:
+        both = np.vstack([ratios, -ratios])
+        ids = sample_ids(both)
+        scores = sample_scores(both, ids, label_free_pairs(ids, np.zeros(len(both), dtype=np.int64), None), statistic)
+        return test(model, (scores[: len(ratios)] - scores[len(ratios) :]) / 2)
+    levels = np.ma.median(np.ma.masked_invalid(ratios), axis=1, keepdims=True).filled(0)
+    by_rank, by_value = test(model, row_scores(ratios, statistic)), moderated_score_test(model, ratios - levels)
+    p_value = np.where(by_rank.statistic * by_value.statistic <= 0, 1, np.maximum(by_rank.p_value, by_value.p_value))
+    return replace(by_rank, p_value=p_value)

@@ -8,14 +8,17 @@ import numpy as np
 
 from omicsig._core.arrays import Floats, Ints
 from omicsig._core.cache import CAPACITY, active_cache, reuse
+from omicsig.differential._ranks import read_only
+from omicsig.differential._sorting import Ranks, doubled_ranks
 from omicsig.rankprod import _kernels
-from omicsig.rankprod._kernels import Ranks, Shorts
+from omicsig.rankprod._kernels import Shorts
 from omicsig.rankprod._pairing import MAX_FEATURES, Pairs
 
 Statistic = Literal["product", "sum"]
 
 # Scores are whole numbers of this unit: sums are then exact in any order, so reuse changes no digit.
 _UNIT = 2.0**-11
+_NOISE_BITS = 14  # so that 8.3 - 8.1 ties with 5.2 - 5.0
 
 
 def _ranked(X: Floats, pairs: Pairs) -> Iterator[tuple[slice, Ranks, Ints]]:
@@ -24,18 +27,13 @@ def _ranked(X: Floats, pairs: Pairs) -> Iterator[tuple[slice, Ranks, Ints]]:
     if n_features > MAX_FEATURES:
         msg = f"A rank product takes up to {MAX_FEATURES:,} features, not {n_features:,}. Use moderated_t."
         raise ValueError(msg)
-    X = np.ascontiguousarray(X).view()
-    X.setflags(write=False)  # one compiled type for every caller
-    size, shift = max(1, 2**16 // n_features), max(14, n_features.bit_length())
-    keys, ranks = np.empty((size, n_features), np.int64), np.empty((size, n_features), np.int32)
-    mirror = np.empty(size, np.int64)
+    X = read_only(X)
+    size = max(1, 2**16 // n_features)
+    differences = np.empty((size, n_features))
     for start in range(0, len(pairs), size):
-        part, count = slice(start, start + size), min(size, len(pairs) - start)
-        _kernels.subtract(X, pairs.first[part], pairs.second[part], keys.view(np.float64))
-        _kernels.pack(keys[:count], shift)
-        keys[:count].sort(axis=1)
-        _kernels.unpack(keys[:count], shift, ranks, mirror)
-        yield part, ranks[:count], mirror[:count]
+        part = slice(start, start + size)
+        _kernels.subtract(X, pairs.first[part], pairs.second[part], differences)
+        yield part, *doubled_ranks(differences[: len(pairs) - start], _NOISE_BITS)
 
 
 def _scale(n_features: int, statistic: Statistic) -> Floats:
@@ -52,6 +50,12 @@ def mean_ranks(X: Floats, pairs: Pairs, statistic: Statistic) -> tuple[Floats, F
     with np.errstate(invalid="ignore"):
         up, down = np.exp(sums[:2] / sums[2]) if statistic == "product" else sums[:2] / sums[2]
     return up, down, sums[2]
+
+
+def row_scores(ratios: Floats, statistic: Statistic) -> Floats:
+    """Within each row, log(rank from the bottom / rank from the top), or for the rank sum their difference."""
+    (ranks, mirror), scale = doubled_ranks(np.array(ratios, order="C"), _NOISE_BITS), _scale(ratios.shape[1], statistic)
+    return np.where(ranks > 0, scale[ranks] - scale[mirror[:, None] - ranks], np.nan)
 
 
 class _Store:

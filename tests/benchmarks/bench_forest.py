@@ -1,0 +1,77 @@
+"""The balanced forest with out-of-bag importances, beside ranger and randomForest; and permuting a whole panel."""
+
+import json
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+from harness import SHARED, Job, best_time, python, rscript
+
+
+def jobs(folder):
+    if not (SHARED / "peers").is_dir():
+        return
+    from omicsig.datasets import load_leukemia
+
+    data, rng = load_leukemia(), np.random.default_rng(0)
+    data = data.subset(data.labelled)
+    (data.y == data.classes[1]).astype(int).to_frame("y").join(data.X).to_csv(folder / "wide.csv")
+    tall = pd.DataFrame(rng.normal(size=(2000, 500)).round(5))
+    tall.insert(0, "y", np.arange(2000) % 2)
+    tall.iloc[1::2, 1:11] += 0.5
+    tall.to_csv(folder / "tall.csv")
+    both, given = ("ranger", "randomForest"), SHARED / "reference/forest"
+    for name, path, trees, packages, repeats in [
+        ("leukaemia 79 x 20, 1,000 trees", given / "input_all20.csv", 1000, both, 10),
+        ("Golub 38 x 50, 1,000 trees", given / "input_golub50.csv", 1000, both, 10),
+        ("leukaemia 79 x 12,625, 1,000 trees", folder / "wide.csv", 1000, both[:1], 1),
+        ("simulated 2,000 x 500, 200 trees", folder / "tall.csv", 200, both[:1], 1),
+    ]:
+        peers = {
+            package: rscript("", needs=[package]) and python(in_r, path, package, trees, repeats)
+            for package in packages
+        }
+        yield Job(f"Balanced forest, {name}", python(forest, path, trees), peers)
+    peers = {"scikit-learn lasso, 50 runs (from 1)": python(lasso)}
+    yield Job("Forest panel, leukaemia, 1,000 permutations (from 40)", python(permutations), peers)
+
+
+def forest(path, trees):
+    from omicsig.forest import BalancedForestClassifier
+    from omicsig.stats import roc_auc
+
+    X = pd.read_csv(path, index_col=0)
+    y = X.pop("y")
+    seconds, model = best_time(lambda: BalancedForestClassifier(trees, n_jobs=1).fit(X, y), budget=1)
+    return seconds, f"OOB AUC {roc_auc(y, model.oob_decision_function_[:, 1]).estimate:.3f}"
+
+
+def run_peer(*command):
+    return json.loads(subprocess.run(list(map(str, command)), capture_output=True, check=True).stdout)
+
+
+def in_r(path, package, trees, repeats):
+    result = run_peer("Rscript", SHARED / "peers/forest.R", path, package, trees, repeats)
+    return result["cpu_s"], f"OOB AUC {result['oob_auc']:.3f}"
+
+
+def permutations():
+    from omicsig import evaluate
+    from omicsig.datasets import load_leukemia
+    from omicsig.forest import ForestPanelClassifier
+
+    data, seconds = load_leukemia(), []
+    for count in (0, 0, 40):  # the first run loads the compiled code
+        start = time.process_time()
+        result = evaluate(ForestPanelClassifier(), data, permutations=count, n_jobs=1)
+        seconds.append(time.process_time() - start)
+    return seconds[1] + (seconds[2] - seconds[1]) * 25, f"AUC {result.metrics.loc['auc', 'estimate']:.3f}"
+
+
+def lasso():
+    tables = (SHARED / "data/all" / name for name in ("X.csv.gz", "samples.csv"))
+    options = ["mol.biol", "--classes", "NEG,BCR/ABL", "--where", "lineage=B", "--model", "lasso"]
+    result = run_peer(sys.executable, SHARED / "peers/nested_cv.py", *tables, *options)
+    return 50 * result["cpu_seconds"], f"AUC {result['auc']:.3f}"
