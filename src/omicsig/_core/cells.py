@@ -34,6 +34,11 @@ def clean(cell: str) -> str:
     return from_text(unicodedata.normalize("NFC", cell.strip()))
 
 
+def clean_all(cells: list[str]) -> list[str]:
+    text = "".join(cells)
+    return list(map(str.strip if text.isascii() and "'" not in text else clean, cells))
+
+
 def _readings(cell: str) -> dict[str, float]:
     """The cell's value under each decimal mark that it can be read with."""
     cell = unicodedata.normalize("NFKC", cell.strip().translate(_TYPOGRAPHY))
@@ -70,12 +75,12 @@ def _number(cell: str, decimal: str | None) -> float:
 
 
 def to_numbers(cells: Values, decimal: str | None = None, missing: Iterable[str] = ()) -> Floats:
-    """Floats from cells of text. `decimal` settles 1,234 and 1.234 if the cells themselves do not."""
+    """Floats from cells of text or numbers. `decimal` settles 1,234 and 1.234 if the cells themselves do not."""
     codes, distinct = pd.factorize(cells.ravel())
     absent = NO_NUMBER.union(missing)
-    spelt = [str(cell).strip() for cell in distinct]
-    decimal = decimal_mark(spelt[:2000]) or decimal
-    values = [np.nan if cell in absent else _number(cell, decimal) for cell in spelt]
+    spelt = [cell if type(cell) in (int, float) else str(cell).strip() for cell in distinct.tolist()]
+    decimal = decimal_mark([cell for cell in spelt if isinstance(cell, str)][:2000]) or decimal
+    values = [np.nan if cell in absent else _number(cell, decimal) if isinstance(cell, str) else cell for cell in spelt]
     return np.array([*values, np.nan])[codes].reshape(cells.shape)
 
 

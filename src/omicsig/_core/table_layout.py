@@ -41,9 +41,9 @@ def find_separator(lines: list[str]) -> str:
     if common("\t"):
         return "\t"
     best = max("\t;,", key=agreeing)
-    last_words = [line.split() for line in lines[-3:]]
-    spaced = all(len(words) > 1 and is_number(words[-1]) and best not in words[0][-1] for words in last_words)
-    return " " if spaced and (not common(best) or all(is_number(words[0]) for words in last_words)) else best
+    last = [line.split() for line in lines[-3:]]
+    spaced = all(row[1:] and (is_number(row[-1]) or row[-1] == "NA") and best not in row[0][-1] for row in last)
+    return " " if spaced and (not common(best) or all(is_number(row[0]) for row in last)) else best
 
 
 def find_header(rows: list[Row], expected: Collection[str] = ()) -> int:

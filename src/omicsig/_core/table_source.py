@@ -2,40 +2,51 @@
 
 import csv
 import io
+import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
+import numpy as np
 import pandas as pd
 
-from omicsig._core.cells import clean
+from omicsig._core.cells import clean_all
 from omicsig._core.table_files import open_text
 from omicsig._core.table_layout import Row, split_rows
 
 MAX_LINE_LENGTH = 20_000_000
-_CHUNK_SIZE = 16_000_000
+_CHUNK_ROWS = 200_000
 
 
-class _Watched(io.TextIOBase):
+class _Watched:
     """Text on its way to pandas, which pads short rows without a word. Keeps what it takes to notice."""
 
     def __init__(self, header: str, text: IO[str], separator: str | None) -> None:
         self.header, self.text, self.separator, self.n_separators, self.last_line = header, text, separator, 0, ""
 
-    def read(self, size: int | None = -1) -> str:
+    def __iter__(self) -> Iterator[str]:  # pandas takes only iterables for files
+        return iter(self.text)
+
+    def read(self, size: int) -> bytes:
         if self.header:
             header, self.header = self.header, ""
-            return header
-        block = self.text.read(size or -1)
-        if self.separator:
-            self.n_separators += block.count(self.separator)
+            return header.encode()
+        block = self.text.read(size)
         end = block.rfind("\n")
         self.last_line = block[end + 1 :] if end >= 0 else self.last_line + block
         if len(self.last_line) > MAX_LINE_LENGTH:
             raise csv.Error(f"a line is longer than the limit of {MAX_LINE_LENGTH:,} characters")
-        return block
+        encoded = block.encode()
+        if self.separator:
+            self.n_separators += int(np.count_nonzero(np.frombuffer(encoded, np.uint8) == ord(self.separator)))
+        return encoded
+
+
+def _next_chunk(reader: Iterator[pd.DataFrame]) -> pd.DataFrame | None:
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):  # `to_floats` takes mixed columns
+        return next(reader, None)
 
 
 class TableSource:
@@ -77,7 +88,7 @@ class TableSource:
         """Every row of the file, from its first line, as cells of text."""
         with self._open() as text, self._parsing():
             for row in split_rows(self._lines(text), self.separator):
-                yield [clean(cell) for cell in row]
+                yield clean_all(row)
 
     def _check_widths(self) -> None:
         width = len(self.columns)
@@ -93,7 +104,6 @@ class TableSource:
 
     def _parse(self, used: list[int], **options: Any) -> Iterator[pd.DataFrame]:
         width, n_rows = len(self.columns), 0
-        line_length = width + max((len("".join(row)) for row in self.body[:10]), default=0)
         with self._open() as text, self._parsing():
             for _ in islice(split_rows(self._lines(text), self.separator), self.start):
                 pass
@@ -110,16 +120,15 @@ class TableSource:
                 skipinitialspace=self.separator != "\t",
                 keep_default_na=False,
                 decimal=self.decimal if self.decimal and self.decimal != self.separator else ".",
-                low_memory=False,
-                chunksize=max(2000, _CHUNK_SIZE // line_length),
-                **options,
+                chunksize=_CHUNK_ROWS,
+                **({"low_memory": width < 1000} | options),  # else pandas takes a wide table a few rows at a time
             ) as reader:
-                for chunk in reader:
+                while (chunk := _next_chunk(reader)) is not None:
                     n_rows += len(chunk)
                     yield chunk
             last = next(split_rows(iter([watched.last_line]), self.separator))
-        is_short = len(last) < width and all(len(row) >= width for row in self.body[:1])
-        if is_short and watched.last_line.strip() and last[0] != self.end_mark:
+        fewest = min([width, *map(len, self.body[:-1])])  # some tools leave out empty cells at the end of a row
+        if len(last) < fewest and watched.last_line.strip() and last[0] != self.end_mark:
             self.refuse(f"is cut short: its last row has {len(last)} of {width} cells. Copy or export it again")
         if self.strict and watched.n_separators != n_rows * (width - 1):
             self._check_widths()

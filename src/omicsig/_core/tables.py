@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from omicsig._core.arrays import Floats, Values
-from omicsig._core.cells import NO_NUMBER, CellError, clean, decimal_mark, is_number, to_numbers, typed
+from omicsig._core.cells import NO_NUMBER, CellError, clean_all, decimal_mark, is_number, to_numbers, typed
 from omicsig._core.files import PathLike
 from omicsig._core.table_files import open_workbook
 from omicsig._core.table_layout import Row, find_header, find_separator, name_key, split_rows
@@ -79,14 +80,14 @@ class Table(TableSource):
         """Take the rows after number `row` as the data, under `names` or else that row's own cells."""
         below = self.head[row + 1 :] if row + 3 < len(self.head) else islice(self.rows(), row + 1, row + 11)
         self.start, self.body = row + 1, [cells for cells in below if any(cells)]
-        self.columns = [clean(name) for name in (self.head[row] if names is None else names)]
+        self.columns = clean_all(self.head[row] if names is None else names)
         one_more = [cells for cells in self.body if len(cells) == len(self.columns) + 1]
         if len(one_more) == len(self.body) and any(cells[-1] for cells in one_more):
             self.columns.insert(0, "")  # R leaves out the name above its row names
         while not self.columns[-1] and len(self.columns) > max(map(len, self.body), default=1):
             self.columns.pop()
         self._by_key = {name_key(name): name for name in reversed(self.columns)}
-        sample = [cell for cells in self.body[:20] for cell in cells[:: 1 + len(cells) // 20]]
+        sample = [cell for cells in self.body[:15] for cell in cells[:: 1 + len(cells) // 15]]
         by_custom = "," if self.separator == ";" and not any("." in cell for cell in sample) else None
         self.decimal = self._given_decimal or decimal_mark(sample) or by_custom
 
@@ -112,15 +113,16 @@ class Table(TableSource):
         return [place[name] for name in names]
 
     def chunks(
-        self, text: Sequence[int], numbers: Sequence[int], *, missing: Collection[str] = ()
+        self, text: Sequence[int], numbers: Sequence[int], *, missing: Collection[str] = (), repetitive: bool = False
     ) -> Iterator[pd.DataFrame]:
-        """The data in pieces, columns labelled by position: `text` as categories, `numbers` for `to_floats`."""
+        """The data in pieces, columns labelled by position: `text` as written, `numbers` for `to_floats`."""
         self._refuse_two_way_points(numbers)
         absent = list(NO_NUMBER.union(missing))
-        wide = len(numbers) > 50  # pandas takes options for each column slowly
         options: dict[str, Any] = {"na_values": absent, "converters": dict.fromkeys(text, str)}
-        if not wide:
-            options = {"na_values": dict.fromkeys(numbers, absent), "dtype": dict.fromkeys(text, "category")}
+        if repetitive:  # options for each column are slow in wide tables, and converters in long ones
+            options = {"na_values": dict.fromkeys(numbers, absent), "dtype": dict.fromkeys(text, object)}
+            if len(self.columns) < 25:  # mostly labels, which are quickest as categories made in one go
+                options |= {"dtype": dict.fromkeys(text, "category"), "low_memory": False}
         return self._parse([*text, *numbers], float_precision="round_trip" if self.exact else None, **options)
 
     def _refuse_two_way_points(self, numbers: Sequence[int]) -> None:
@@ -139,7 +141,7 @@ class Table(TableSource):
         """Columns as floats. A cell that is no number is named by its column and its label in the index."""
         is_text = np.array([dtype.kind not in "fiu" for dtype in cells.dtypes], dtype=bool)
         if not is_text.any():
-            return cells.to_numpy(float)
+            return np.require(cells.to_numpy(float), requirements="W")
         values, text = np.empty(cells.shape), cells.loc[:, is_text]
         values[:, ~is_text] = cells.loc[:, ~is_text].to_numpy(float)
         try:
@@ -157,12 +159,15 @@ class Table(TableSource):
         """The `text` columns, labelled by position, and the `numbers` columns. Empty rows are left out."""
         labels, blocks = [], []
         for chunk in self.chunks(text, numbers, missing=missing):
-            labels.append(pd.DataFrame({j: cleaned(chunk[j]) for j in text}, index=chunk.index))
-            rows = labels[-1][text[0]] if text else chunk.index + self.start + 1
-            blocks.append(self.to_floats(chunk[list(numbers)].set_axis(rows), missing))
-        frame, values = pd.concat(labels), np.concatenate(blocks)
-        filled = (frame.to_numpy() != "").any(axis=1) | ~np.isnan(values).all(axis=1)
-        return frame[filled].reset_index(drop=True), values[filled]
+            cells = np.array([cleaned(chunk[j]) for j in text], dtype=object).reshape(len(text), len(chunk)).T
+            chunk.index = pd.Index(cells[:, 0], dtype=object) if text else chunk.index + self.start + 1
+            labels.append(cells)
+            blocks.append(self.to_floats(chunk[list(numbers)], missing))
+        cells, values = np.concatenate(labels), blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+        unnamed = np.flatnonzero((cells[:, :1] == "").all(axis=1))
+        if len(empty := unnamed[(cells[unnamed] == "").all(axis=1) & np.isnan(values[unnamed]).all(axis=1)]):
+            cells, values = np.delete(cells, empty, axis=0), np.delete(values, empty, axis=0)
+        return pd.DataFrame(cells, columns=list(text), dtype=object), values
 
     def texts(self) -> pd.DataFrame:
         """All of the table as text, with NaN for empty cells. Empty rows and nameless empty columns are left out."""
@@ -184,10 +189,12 @@ class Table(TableSource):
             self.refuse(f"has {error.cell!r} in column {column.name!r}, which {error.cause}")
 
 
-def cleaned(column: pd.Series) -> Values:
-    """Cells without stray spaces or spreadsheet marks, and "" for none."""
-    codes, distinct = pd.factorize(column)
-    return np.array([*(clean(str(cell)) for cell in distinct.tolist()), ""], dtype=object)[codes]
+def cleaned(column: pd.Series | pd.Index) -> Values:
+    """Cells as text without stray spaces or spreadsheet marks, and "" for none."""
+    cells = column.to_numpy(object)
+    if infer_dtype(cells, skipna=False) != "string":
+        cells = np.where(pd.isna(cells), "", cells).astype(str)
+    return np.array(clean_all(cells.tolist()), dtype=object)
 
 
 def read_table(

@@ -22,8 +22,8 @@ _FLAGS = {
 
 
 def _is_header(row: Row) -> bool:
-    keys = set(map(name_key, row[:40]))
-    return "type" in keys and bool(keys & {"well", "analyte"}) and not keys.isdisjoint(map(name_key, _QUANTITIES))
+    keys = set(map(name_key, row[:40])) if "type" in map(str.lower, row[:4]) else set()
+    return bool(keys & {"well", "analyte"}) and not keys.isdisjoint(map(name_key, _QUANTITIES))
 
 
 def matches(table: Table) -> bool:

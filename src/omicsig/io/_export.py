@@ -51,7 +51,8 @@ class Export:
     def dataset(self, source: str, *, repeats: str = "refuse", **roles: Any) -> Dataset:
         """The checked study. `source` says what was read, and heads the notes."""
         require_choice("repeats", repeats, ["refuse", "number"])
-        self.drop_features({"no id": self.features.index == ""})
+        if "" in self.features.index:
+            self.drop_features({"no id": self.features.index == ""})
         if not self.values.size:
             found = f"{counted(len(self.samples), 'sample')} and {counted(len(self.features), 'feature')}"
             self.table.refuse(f"has no values to read: it gives {found}. {' '.join(self.notes)}".rstrip(". "))
@@ -65,7 +66,13 @@ class Export:
             self.notes.append(f"Kept {counted(infinite, 'infinite value')}, which models refuse.")
         samples, features = self.samples.rename_axis("sample"), self.features.rename_axis(None)
         X = pd.DataFrame(self.values, index=samples.index, columns=features.index, copy=False)
-        return Dataset(X, samples, features=features, notes=[f"Read {source}.", *self.notes], **roles)
+        return Dataset(
+            X,
+            samples,
+            features=features if len(features.columns) else None,
+            notes=[f"Read {source}.", *self.notes],
+            **roles,
+        )
 
     def _check_ids(self, repeats: str) -> None:
         samples, features = self.samples.index, self.features.index
@@ -75,7 +82,7 @@ class Export:
             repeated = listed(samples[samples.duplicated()].unique())
             self.table.refuse(f"repeats the sample ids {repeated}. Each sample needs its own")
         genes = [self.features[name].dropna() for name in self.features if name_key(name) in _GENE_COLUMNS]
-        dates = [date for names in (features, *genes) for date in turned_into_dates(names.astype(str).tolist())]
+        dates = [date for names in (features, *genes) for date in turned_into_dates(list(map(str, names.tolist())))]
         spoilt = f"A spreadsheet seems to have turned gene names such as SEPT2 into dates: {listed(dates, 30)}"
         if not features.is_unique and repeats == "refuse":
             self.table.refuse(
@@ -92,6 +99,11 @@ class Export:
             warn(f"{self.table.path}: {spoilt}. Restore them from the original export.")
 
 
+def blanks_as_nan(text: pd.DataFrame) -> pd.DataFrame:
+    cells = text.to_numpy(object)
+    return pd.DataFrame(np.where(cells == "", np.nan, cells), text.index, text.columns, dtype=object)
+
+
 def present(table: Table, *names: str) -> list[str]:
     """Those of the optional columns that the table has."""
     return list(dict.fromkeys(filter(None, map(table.find, names))))
@@ -104,7 +116,7 @@ def read_wide(
     names = list(dict.fromkeys([ids, *facts]))
     labels, values = table.matrix(table.positions(names), table.positions(samples), missing=missing)
     features = labels.set_axis(names, axis=1).set_index(ids)
-    return Export(table, values.T, pd.DataFrame(index=list(samples.values())), features.mask(features == ""))
+    return Export(table, values.T, pd.DataFrame(index=list(samples.values())), blanks_as_nan(features))
 
 
 def starts_with_numbers(table: Table, missing: Collection[str] = ()) -> list[bool | None]:

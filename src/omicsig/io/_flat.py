@@ -45,7 +45,8 @@ def _flat(column: pd.Series) -> tuple[Any, Description]:
     if column.dtype.kind == "f":
         return column.to_numpy(float, na_value=np.nan), about | {"cells": "number"}
     cells, known = column.tolist(), column.notna().tolist()
-    spell, kind = str, "text"
+    spell: Any = str
+    kind = "text"
     if column.dtype.kind == "O" and not all(_survives(cell) for cell, has in zip(cells, known, strict=True) if has):
         spell, kind = _to_json, "json"
     text = [spell(cell) if has else "" for cell, has in zip(cells, known, strict=True)]

@@ -1,42 +1,60 @@
 """Tables with a row per sample and feature."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from itertools import count
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import union_categoricals
 
 from omicsig._core.arrays import Ints, Mask
 from omicsig._core.tables import Table, cleaned
-from omicsig.io._export import Export, left_out
+from omicsig.io._export import Export, blanks_as_nan, left_out
 
 MAX_CELLS_PER_ROW, MAX_SPARSE_CELLS = 1000, 10_000_000
+
+
+class _Labels:
+    """A column of text that arrives in pieces, and keeps each distinct cell once."""
+
+    def __init__(self) -> None:
+        self._codes: defaultdict[object, int] = defaultdict(count().__next__)
+        self._pieces: list[Ints] = []
+
+    def extend(self, cells: pd.Series) -> None:
+        places, distinct = pd.factorize(cells)
+        spellings = [*distinct.tolist(), ""]  # an empty cell has the place -1
+        self._pieces.append(np.fromiter(map(self._codes.__getitem__, spellings), np.int32, len(spellings))[places])
+
+    def categorical(self) -> pd.Categorical:
+        merged, names = pd.factorize(cleaned(pd.Index(list(self._codes), dtype=object)))
+        codes = merged.astype(np.int32)[np.concatenate(self._pieces)]
+        return pd.Categorical.from_codes(codes, pd.Index(names, dtype=object), validate=False)
 
 
 def read_long(table: Table, text: Sequence[str], numbers: Sequence[str], missing: Collection[str] = ()) -> pd.DataFrame:
     """The named columns, read a piece at a time. Text becomes categories, so a row takes a few bytes."""
     text, numbers = list(dict.fromkeys(text)), list(dict.fromkeys(numbers))
     at_text, at_numbers = table.positions(text), table.positions(numbers)
-    labels: list[list[pd.Categorical]] = [[] for _ in text]
-    blocks = []
-    for chunk in table.chunks(at_text, at_numbers, missing=missing):
-        for pieces, j in zip(labels, at_text, strict=True):
-            pieces.append(pd.Categorical(chunk[j]))
-        blocks.append(table.to_floats(chunk[at_numbers].set_axis(chunk.index + table.start + 1), missing))
+    labels, blocks = [_Labels() for _ in text], []
+    for chunk in table.chunks(at_text, at_numbers, missing=missing, repetitive=True):
+        for column, j in zip(labels, at_text, strict=True):
+            column.extend(chunk[j])
+        chunk.index += table.start + 1
+        blocks.append(table.to_floats(chunk[at_numbers], missing))
     if not sum(map(len, blocks)):
         table.refuse("has a header but no rows")
-    columns = {name: _joined(pieces) for name, pieces in zip(text, labels, strict=True)}
+    columns = {name: column.categorical() for name, column in zip(text, labels, strict=True)}
     return pd.DataFrame(columns | dict(zip(numbers, np.concatenate(blocks).T, strict=True)), copy=False)
 
 
-def _joined(pieces: list[pd.Categorical]) -> pd.Categorical:
-    whole = union_categoricals([piece.set_categories(piece.categories.astype(object)) for piece in pieces])
-    codes, names = pd.factorize(np.append(cleaned(whole.categories), ""))
-    return pd.Categorical.from_codes(codes.astype(np.int32)[whole.codes], pd.Index(names, dtype=object))
+def fits(column: pd.Series, pattern: str) -> Mask:
+    """Which rows of a column of `read_long` start with the pattern."""
+    return np.asarray(column.cat.categories.str.match(pattern), dtype=bool)[column.cat.codes.to_numpy()]
 
 
 def is_true(column: pd.Series) -> Mask:
-    return column.isin([name for name in column.cat.categories if name.lower() in ("true", "1", "1.0")]).to_numpy()
+    return fits(column, r"(?i)true$|1(\.0)?$")
 
 
 def drop_rows(rows: pd.DataFrame, reasons: Mapping[str, Mask], notes: list[str]) -> pd.DataFrame:
@@ -48,7 +66,7 @@ def _axis(rows: pd.DataFrame, ids: str, facts: Sequence[str]) -> tuple[Ints, pd.
     place, _ = pd.factorize(rows[ids].cat.codes.to_numpy())
     is_new = np.diff(np.maximum.accumulate(place), prepend=-1) > 0
     first = rows.loc[is_new, list(dict.fromkeys([ids, *facts]))].astype(object).set_index(ids)
-    return place, first.mask(first == "")
+    return place, blanks_as_nan(first)
 
 
 def pivot(

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import filterfalse
 
 
 def _whole(*patterns: str) -> re.Pattern[str]:
@@ -75,4 +76,5 @@ def turned_into_dates(names: Sequence[str]) -> list[str]:
     """Gene symbols such as MARCH1 and SEPT2 that now read 1-Mar, 2024-09-02 or, as a day number, 45537."""
     numbers = list(filter(str.isdecimal, names))
     serials = [name for name in numbers if 36_000 < float(name) < 50_000] if 2 * len(numbers) < len(names) else []
-    return list(dict.fromkeys([*filter(_DATE.fullmatch, names), *serials]))
+    dated = filter(_DATE.fullmatch, [name for name in filterfalse(str.isalnum, names) if len(name) < 20])
+    return list(dict.fromkeys([*dated, *serials]))

@@ -6,15 +6,16 @@ from itertools import takewhile
 import numpy as np
 import pandas as pd
 
+from omicsig._core.arrays import Floats, Ints, Mask
 from omicsig._core.table_layout import name_key
 from omicsig._core.tables import Table
 from omicsig._core.text import counted, listed, require_choice
 from omicsig.dataset import Dataset
-from omicsig.io._export import choose_quantity, present
-from omicsig.io._long import drop_rows, pivot, read_long
+from omicsig.io._export import Export, choose_quantity, present
+from omicsig.io._long import drop_rows, fits, pivot, read_long
 
 _QUANTITY = re.compile(r"\w*NPX|\w*LOD|Count|Quantified_?value", re.IGNORECASE)
-_CONTROL_ASSAY = re.compile(r".*\b(control|ctrl)\b", re.IGNORECASE)
+_CONTROL_ASSAY = r"(?i).*\b(?:control|ctrl)\b"
 _FOOTER = re.compile(r"((max|plate) ?)?lod|missing data.*|normali[sz]ation|assay warning|[lu]loq|lowest quant.*", re.I)
 _MISSING = ["No Data", "EXCLUDED", "> ULOQ", "< LOD", "<LOD", ">ULOQ"]
 _FACTS = ["Assay", "UniProt", "Panel"]
@@ -64,7 +65,7 @@ def _wide_rows(table: Table, quantity: str | None) -> tuple[pd.DataFrame, str]:
     ids = about["olinkid"]
     assays = ids.index[1:][ids[1:] != ""]
 
-    def numbers(block: pd.DataFrame) -> np.ndarray:
+    def numbers(block: pd.DataFrame) -> Floats:
         return table.to_floats(block[assays].set_axis(block[0]).set_axis(ids[assays], axis=1), _MISSING)
 
     text = {"SampleID": np.repeat(cells[0], len(assays)), "OlinkID": np.tile(ids[assays], len(body))}
@@ -84,10 +85,12 @@ def _wide_rows(table: Table, quantity: str | None) -> tuple[pd.DataFrame, str]:
     return rows, chosen
 
 
-def _is(rows: pd.DataFrame, name: str, pattern: str | re.Pattern[str]) -> np.ndarray:
-    if name not in rows:
-        return np.zeros(len(rows), dtype=bool)
-    return rows[name].isin([label for label in rows[name].cat.categories if re.match(pattern, label)]).to_numpy()
+def _is(rows: pd.DataFrame, name: str, pattern: str) -> Mask:
+    return fits(rows[name], pattern) if name in rows else np.zeros(len(rows), dtype=bool)
+
+
+def _places(ids: pd.Series, axis: pd.DataFrame) -> Ints:
+    return axis.index.get_indexer(ids.cat.categories)[ids.cat.codes.to_numpy()]
 
 
 def _without_controls(rows: pd.DataFrame, keep_controls: bool, notes: list[str]) -> pd.DataFrame:
@@ -105,6 +108,31 @@ def _without_controls(rows: pd.DataFrame, keep_controls: bool, notes: list[str])
         ids = rows["SampleID"].astype(str)
         return rows.assign(SampleID=pd.Categorical(ids.mask(control, ids + " (" + rows["PlateID"].astype(str) + ")")))
     return rows
+
+
+def _flag_low_values(export: Export, rows: pd.DataFrame, is_low: pd.Series, below_lod: str) -> None:
+    low = (is_low & (rows["OlinkID"] != "")).to_numpy()
+    below = np.zeros(export.values.shape, dtype=bool)
+    below[_places(rows["SampleID"], export.samples)[low], _places(rows["OlinkID"], export.features)[low]] = True
+    export.samples["n_below_lod"], export.features["n_below_lod"] = below.sum(axis=1), below.sum(axis=0)
+    if below_lod == "missing":
+        export.values[below] = np.nan
+    fate = "kept" if below_lod == "keep" else "read as missing"
+    export.notes.append(f"Below the limit of detection, and {fate}: {below.sum():,} of {counted(below.size, 'value')}.")
+
+
+def _describe_samples(export: Export, rows: pd.DataFrame) -> None:
+    """A sample has a quality verdict and a plate for each panel."""
+    samples = export.samples
+    if "QC" in rows:
+        samples["qc_warning"] = samples.index.isin(rows["SampleID"][fits(rows["QC"], "(?i)warn|fail|manual")].unique())
+        if len(warned := samples.index[samples["qc_warning"]]):
+            export.notes.append(f"Kept {counted(len(warned), 'sample')} with a QC warning: {listed(warned)}.")
+    if "PlateID" in rows:
+        pairs = rows["SampleID"].cat.codes.astype(np.int64) * len(rows["PlateID"].cat.categories)
+        plates = rows[~(pairs + rows["PlateID"].cat.codes).duplicated() & (rows["PlateID"] != "")]
+        plates = plates[["SampleID", "PlateID"]].astype(str).sort_values("PlateID")
+        samples["PlateID"] = plates.groupby("SampleID")["PlateID"].agg(" + ".join)
 
 
 def parse(
@@ -126,25 +154,10 @@ def parse(
         feature_facts=rows.columns.intersection(_FACTS),
         advice="A bridging sample or a rerun needs its own id on each plate",
     )
-    samples, roles = export.samples, {}
-    if "limit" in rows:
-        low = rows[(rows[chosen] < rows["limit"]) & (rows["OlinkID"] != "")]
-        below = np.zeros(export.values.shape, dtype=bool)
-        below[samples.index.get_indexer(low["SampleID"]), export.features.index.get_indexer(low["OlinkID"])] = True
-        samples["n_below_lod"], export.features["n_below_lod"] = below.sum(axis=1), below.sum(axis=0)
-        if below_lod == "missing":
-            export.values[below] = np.nan
-        fate = "kept" if below_lod == "keep" else "read as missing"
-        notes.append(f"Below the limit of detection, and {fate}: {below.sum():,} of {counted(below.size, 'value')}.")
-    if "QC" in rows:
-        samples["qc_warning"] = samples.index.isin(rows["SampleID"][_is(rows, "QC", "(?i)warn|fail|manual")].unique())
-        if len(warned := samples.index[samples["qc_warning"]]):
-            notes.append(f"Kept {counted(len(warned), 'sample')} with a QC warning: {listed(warned)}.")
-    if "PlateID" in rows:
-        plates = rows[["SampleID", "PlateID"]].drop_duplicates().astype(str).query("PlateID != ''")
-        samples["PlateID"] = plates.sort_values("PlateID").groupby("SampleID")["PlateID"].agg(" + ".join)
-        roles = {} if samples["PlateID"].hasnans else {"batch": "PlateID"}
     export.notes[:0] = notes
-    return export.dataset(
-        f"Olink {chosen!r}" + (", which is on a log2 scale" if "NPX" in chosen.upper() else ""), **roles
-    )
+    if "limit" in rows:
+        _flag_low_values(export, rows, rows[chosen] < rows["limit"], below_lod)
+    _describe_samples(export, rows)
+    has_plates = "PlateID" in export.samples and not export.samples["PlateID"].hasnans
+    scale = ", which is on a log2 scale" if "NPX" in chosen.upper() else ""
+    return export.dataset(f"Olink {chosen!r}{scale}", batch="PlateID" if has_plates else None)

@@ -9,6 +9,7 @@ import pandas as pd
 from omicsig._core.extras import import_extra
 from omicsig._core.table_layout import Row
 from omicsig._core.tables import Table
+from omicsig.io._export import blanks_as_nan
 
 
 class ParquetTable(Table):
@@ -36,7 +37,7 @@ class ParquetTable(Table):
                 break
 
     def chunks(
-        self, text: Sequence[int], numbers: Sequence[int], *, missing: Collection[str] = ()
+        self, text: Sequence[int], numbers: Sequence[int], *, missing: Collection[str] = (), repetitive: bool = False
     ) -> Iterator[pd.DataFrame]:
         with self._parsing():
             names = self._parquet.read_schema(self.path).names
@@ -47,4 +48,4 @@ class ParquetTable(Table):
 
     def texts(self) -> pd.DataFrame:
         labels, _ = self.matrix(range(len(self.columns)), [])
-        return labels.mask(labels == "").set_axis(self.columns, axis=1)
+        return blanks_as_nan(labels).set_axis(self.columns, axis=1)

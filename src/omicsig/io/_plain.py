@@ -13,7 +13,7 @@ from omicsig._core.tables import Table
 from omicsig._core.text import listed, require_choice
 from omicsig.dataset import Dataset
 from omicsig.io import _names as names
-from omicsig.io._export import Export
+from omicsig.io._export import Export, blanks_as_nan
 from omicsig.io._plain_head import COLUMNS, LONG, ROWS, Head
 from omicsig.io._plain_long import read_long_table
 from omicsig.io._study import Study
@@ -95,7 +95,7 @@ def _read(head: Head, ids: int | None, facts: set[int]) -> tuple[pd.DataFrame, l
             f"{listed(columns, 8)}. If it is the clinical sheet, pass it as samples="
         )
     labels = labels[[j for j in labels if columns[j] or labels[j].any()]]
-    labels = labels.mask(labels == "").rename(columns=lambda j: columns[j] or f"column {j + 1}")
+    labels = blanks_as_nan(labels).rename(columns=lambda j: columns[j] or f"column {j + 1}")
     while len(labels) > 1 and _is_footer(labels.index[-1], values[-1]):
         head.notes.append(f"Left out the row {labels.index[-1]!r} at the end.")
         labels, values = labels[:-1], values[:-1]
@@ -146,7 +146,7 @@ def _samples_in_columns(head: Head) -> Export:
     if len(labels.columns):
         head.notes.append(f"About features, not samples: {listed(labels.columns, 20)}.")
     text = pd.DataFrame({row[0]: dict(zip(table.columns, row, strict=False)) for row in about}, index=ids)
-    export = Export(table, values.T, study.typed(table, text.mask(text == "")), labels)
+    export = Export(table, values.T, study.typed(table, blanks_as_nan(text)), labels)
     if about or head.clinical or (study.sheet is None and head.declared):
         clinical = np.array([name_key(id_) in head.declared or id_[:1] == "_" for id_ in labels.index], dtype=bool)
         export.samples[labels.index[clinical]] = values[clinical].T

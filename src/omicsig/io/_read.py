@@ -1,6 +1,7 @@
 """One call from a study's files to a `Dataset`."""
 
 import inspect
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -128,8 +129,8 @@ class _Reader:
     def read(self, source: Source | Dataset) -> Dataset:
         if isinstance(source, Dataset):
             return source
-        if isinstance(source, str | Path) or hasattr(source, "__fspath__"):
-            return self._read_file(Path(source))  # type: ignore[arg-type]
+        if isinstance(source, str | os.PathLike):
+            return self._read_file(Path(source))
         if isinstance(source, Mapping):
             return as_views({name: self.read(view) for name, view in source.items()})
         if isinstance(source, pd.DataFrame):

@@ -198,5 +198,5 @@ def read_table(
     **study
         The clinical sheet and the roles, as for `read`.
     """
-    options = {"layout": layout, "feature_id": feature_id, "quantity": quantity, "clinical": clinical}
+    options: dict[str, Any] = {"layout": layout, "feature_id": feature_id, "quantity": quantity, "clinical": clinical}
     return read(path, format="table", features=features, missing=missing, repeats=repeats, **options, **study)

@@ -76,11 +76,9 @@ def _original(stored: pd.DataFrame, description: Description | None) -> pd.DataF
             column = original.iloc[:, written.columns.get_loc(name)]
             name = column.name
         columns[name] = column.array
-    return (
-        pd.DataFrame(columns, index=original.index).rename_axis(columns=original.columns.name)
-        if columns
-        else original.iloc[:, :0]
-    )
+    if list(columns) == list(original.columns):
+        return pd.DataFrame(dict(enumerate(columns.values())), index=original.index).set_axis(original.columns, axis=1)
+    return pd.DataFrame(columns, index=original.index)
 
 
 def parse(path: Path, *, layer: str | None = None) -> Dataset:

@@ -16,8 +16,6 @@ from omicsig._core.text import listed, spelling_key
 from omicsig.io._names import BARE_ID, PERSON_ID, SAMPLE_ID, is_run_file, run_names
 
 INDEX = "its index"
-# Besides its id, an export may know a sample by these.
-_OTHER_NAMES = ["name", "title"]
 
 
 def id_key(id_: str) -> str:
@@ -96,21 +94,16 @@ class Sheet:
         near = {id_: loose.get(key, -1) for id_, key in keys.drop_duplicates(keep=False).items()}
         return np.array([exact.get(id_, near.get(id_, -1)) for id_ in ours], dtype=np.int64)
 
-    def match(self, samples: pd.DataFrame, column: str | None) -> Match:
-        """Match by the named column, or by the one that holds most of the samples' ids."""
-        shared = [name for name in samples if name_key(name) == name_key(column)]
-        sides = [samples.index, *(samples[name] for name in [*shared, *_OTHER_NAMES] if name in samples)]
-        found = []
-        for ours in map(_as_text, sides):
+    def match(self, samples: pd.DataFrame, column: str | None, aliases: list[str]) -> Match:
+        """Match by the named column, or by the one that holds most ids. `aliases` are other names for the samples."""
+        also = [cells for name, cells in samples.items() if name_key(name) in map(name_key, aliases)]
+        named, found = list(filter(self._rank, self.texts)), []
+        for ours in map(_as_text, [samples.index, *also]):
             keys = set(map(id_key, ours)) - {""}
-            names = (
-                [column]
-                if column
-                else [name for name in self.keys if self._rank(name) or keys.intersection(self.keys[name])]
-            )
-            found += [
-                Match(name, self._rows(ours, name), ours, self.texts[name]) for name in names or list(self.texts)[:1]
-            ]
+            enough = max(2, min(len(keys), len(self.frame)) // 2 + 1) if named else 1  # fewer may be chance
+            fitting = [name for name, cells in self.keys.items() if len(keys.intersection(cells)) >= enough]
+            for name in [column] if column else list(dict.fromkeys(named + fitting)) or list(self.texts)[:1]:
+                found.append(Match(name, self._rows(ours, name), ours, self.texts[name]))
         scores = [((match.rows >= 0).sum(), self._rank(match.column)) for match in found]
         best, *ties = [match for match, score in zip(found, scores, strict=True) if score == max(scores)]
         rivals = [match.column for match in ties if not np.array_equal(match.rows, best.rows)]

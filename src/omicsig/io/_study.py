@@ -103,7 +103,8 @@ class Study:
         if self.sample_id and column is None and not self.id_is_in_table:
             msg = f"{sheet.name} has no column {self.sample_id!r}; its columns are {listed(sheet.frame.columns, 12)}."
             raise ValueError(msg)
-        match = sheet.match(samples, column)
+        subject = self.roles.get("subject")
+        match = sheet.match(samples, column, ["name", "title", *filter(None, [column, subject])])
         found, used = match.rows >= 0, set(match.rows.tolist())
         lacking = list(dict.fromkeys(id_ for id_, has in zip(match.ours, found, strict=True) if not has))
         unused = [id_ for row, id_ in enumerate(match.theirs) if id_ and row not in used]

@@ -1,0 +1,125 @@
+import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from omicsig import StudyWarning, io
+
+X = pd.DataFrame({"CRP": [1.5, 0, 3], "IL6": [1234.25, np.nan, 7]}, index=pd.Index(["001", "1", "NA"], name="sample"))
+LAYOUTS = {
+    "rows": "sample,CRP,IL6\n001,1.5,1234.25\n1,0,\nNA,3,7",
+    "rows, id last": "CRP,IL6,Sample ID\n1.5,1234.25,001\n0,n/a,1\n3,7,NA",
+    "rows, by patient": "Patient;CRP;IL6\n001;1,5;1.234,25\n1;0;\nNA;3;7",
+    "rows, units and total": "id,CRP,IL6\n,mg/L,pg/mL\n001,1.5,1234.25\n1,0,\nNA,3,7\nTotal,4.5,1241.25",
+    "rows, from R": '"CRP" "IL6"\n"001" 1.5 1234.25\n"1" 0 NA\n"NA" 3 7',
+    "rows, remark": "sample,CRP,IL6\n001,1.5,1234.25\n1,0,\nNA,3,7\n* measured twice",
+    "columns": "Protein,001,1,NA\nCRP,1.5,0,3\nIL6,1234.25,,7",
+    "columns, annotated": "gene,Description,Length,001,1,NA\nCRP,acute,224,1.5,0,3\nIL6,,212,1234.25,,7",
+    "columns, with classes": "Sample,001,1,NA\nLabel,ill,well,ill\nCRP,1.5,0,3\nIL6,1234.25,,7",
+    "long": "sample,protein,value\n001,CRP,1.5\n001,IL6,1234.25\n1,CRP,0\nNA,crp,3\nNA,IL6,7",
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_gives_the_same_table(save, layout):
+    assert_frame_equal(io.read(save(LAYOUTS[layout])).X, X)
+
+
+def test_excel_and_parquet(save_workbook, tmp_path):
+    rows = [
+        ["Plate 1"],
+        [],
+        [None, "sample", "CRP", "IL6"],
+        [None, "001", 1.5, 1234.25],
+        [None, 1, 0],
+        [None, "NA", 3, "7"],
+    ]
+    book = save_workbook({"Empty": [], "Read me": [["Measured in May"]], "Values": rows})
+    assert_frame_equal(io.read(book).X, X)
+    assert "on sheet 'Values'" in repr(io.read(book))
+    with pytest.raises(ValueError, match="no sheet 'Data'; its sheets are 'Empty', 'Read me', 'Values'"):
+        io.read(book, sheet="Data")
+    X.to_parquet(tmp_path / "x.parquet")
+    assert_frame_equal(io.read(tmp_path / "x.parquet").X, X)
+
+
+def test_ids_tell_the_layout_where_the_header_does_not(save):
+    assert io.read(save(",ab,cd\nENSG00000141510,1,2")).X.shape == (2, 1)
+    assert io.read(save(",GSM1,GSM2\nTP53,1,2")).X.shape == (2, 1)
+    unclear = save(",ab,cd\nef,1,2")
+    assert "pass layout='samples_in_columns'" in str(io.read(unclear).notes)
+    assert io.read_table(unclear, layout="samples_in_columns").X.shape == (2, 1)
+    assert io.read(unclear, samples=save("id,age\nab,1\ncd,2", "sheet.csv")).X.shape == (2, 1)
+
+
+def test_clinical_columns_never_become_features(save):
+    path = save("sample,Age,_tau,ward,ill,dose,creatinine,CRP,BMI1\na,61,3,x,1,5,9,1,2\nb,70,4,y,0,6,8,3,4")
+    data = io.read(path, target="ill", covariates=["dose"], clinical=["creatinine"])
+    assert data.X.columns.tolist() == ["CRP", "BMI1"]
+    assert data.samples.columns.tolist() == ["Age", "_tau", "ward", "ill", "dose", "creatinine"]
+    assert io.read(path, features=["Age", "CRP"]).X.columns.tolist() == ["Age", "CRP"]
+
+
+def test_odd_names_among_accessions_are_clinical(save):
+    path = save("sample,ill,tau,P02768,P01024,Q9Y6N7,O43173\na,1,3,1,2,3,4\nb,0,4,5,6,7,8")
+    assert io.read(path, target="ill").samples.columns.tolist() == ["ill", "tau"]
+
+
+def test_a_copy_of_a_sheet_column_is_clinical_but_a_namesake_is_measured(save):
+    sheet = save("sample,tau,HER2\na,3,1\nb,4,0", "sheet.csv")
+    data = io.read(save("sample,tau,HER2,CRP\na,3,9.5,1\nb,4,2.5,2"), samples=sheet)
+    assert data.X.columns.tolist() == ["HER2", "CRP"]
+
+
+def test_a_subject_column_is_the_id_only_while_it_does_not_repeat(save):
+    assert io.read(save("patient,CRP\n01,1\n1,2"), subject="patient").X.index.tolist() == ["01", "1"]
+    data = io.read(save("patient,CRP\n01,1\n1,2\n01,3"), subject="patient")
+    assert data.groups.to_dict() == {"0": "01", "1": "1", "2": "01"}
+
+
+def test_a_targeted_assay_keeps_its_fragments_and_their_proteins(save):
+    path = save("""
+        Replicate Name,Condition,Protein,Peptide,Fragment Ion,Area,Retention Time
+        a,ill,P1,AAK,y3,1,5.1
+        a,ill,P1,AAK,y4,2,5.1
+        b,well,P1,AAK,y4,3,5.2
+    """)
+    data = io.read(path, target="condition", positive="ill")
+    assert data.X.loc["a"].to_dict() == {"P1|AAK|y3": 1, "P1|AAK|y4": 2}
+    assert data.features["Protein"].tolist() == ["P1", "P1"]
+    assert data.y.tolist() == ["ill", "well"]
+    with pytest.raises(ValueError, match="two values of 'Area' for 'P1'.*feature_id="):
+        io.read(path, feature_id="Protein")
+
+
+@pytest.mark.parametrize("spoilt", ["2-Sep", "Sep-02", "02. Sep", "45537", datetime.date(2024, 9, 2)])
+def test_gene_names_turned_into_dates_are_named(save_workbook, spoilt):
+    path = save_workbook({"x": [["gene", "a"], ["DEC1", 1], ["SEPT9", 2], [spoilt, 3]]})
+    with pytest.warns(StudyWarning, match=f"into dates: '{spoilt}'\\."):
+        assert str(spoilt) in str(io.read(path).notes)
+
+
+def test_options_are_the_ways_out_of_refusals(save):
+    path = save("gene,a,b\nTP53,<LOD,1\nTP53,2,3")
+    assert io.read(path, missing="<LOD", repeats="number").X.loc["b"].to_dict() == {"TP53": 1, "TP53 (2)": 3}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("sample,CRP\na,1\nb,2\na,3", "repeats the sample ids 'a'"),
+        ("gene,a\n1-Mar,1\n1-Mar,2", "repeats the feature ids '1-Mar'.*into dates"),
+        ("sample,CRP,CRP\na,1,2", "more than one column named 'CRP'"),
+        ("sample,CRP\na,1\n,2", "no id for sample number 2"),
+        ("sample,CRP,IL6\na,<0.5,1\nb,2,1", "'<0.5' in column 'CRP', row 'a', which is not a number"),
+        ("sample,CRP,\na,1,2\nb,3,4", "numbers but no name in column 3"),
+        ("sample;CRP\na;1.234\nb;12", "point could mark decimals or thousands"),
+        ("sample,protein,light,heavy\na,P1,1,2\na,P2,3,4", "Choose quantity= from 'light', 'heavy'"),
+        ("sample,diagnosis\na,AD", "pass it as samples="),
+    ],
+)
+def test_an_unclear_table_is_refused(save, text, cause):
+    with pytest.raises(ValueError, match=f"export.txt .*{cause}"):
+        io.read(save(text))
