@@ -147,6 +147,8 @@ def test_a_signature_lists_the_peptides_of_its_proteins():
     signature = Signature(model.fit(peptides, np.log2(peptides[["p2", "p22", "p42"]].sum(axis=1))))
     assert (signature.features, list(signature.panel.index)) == (["p2", "p22", "p42"], ["P2"])
     assert_allclose(signature.predict(peptides)["score"], model.predict(peptides))
+    empty = Signature(model.set_params(lasso__alpha=100).fit(peptides, TRUTH["p0"]))
+    assert_allclose(empty.predict(peptides[empty.features])["score"], TRUTH["p0"].mean())
 
 
 LONG = pd.DataFrame(

@@ -120,7 +120,8 @@ def test_changing_the_model_later_leaves_the_signature_alone():
     signature = Signature(model, positive="ill")
     before = signature.predict(X)
     model.support_vectors_[:] = 0
-    signature.panel["weight"] = 7
+    panel = signature.panel
+    panel["weight"] = 7
     assert_frame_equal(signature.predict(X), before)
     assert signature.panel["weight"].isna().all()
 
@@ -141,7 +142,7 @@ def test_a_spreadsheet_gets_the_same_score_from_the_weights(tmp_path):
 
 
 def test_several_classes_have_a_column_of_weights_each():
-    model = LogisticRegression(C=0.01).fit(X, np.asarray(pd.qcut(VALUE, 3, labels=list("xyz"))))
+    model = LogisticRegression(max_iter=5000).fit(X, np.asarray(pd.qcut(VALUE, 3, labels=list("xyz"))))
     table = Signature(model).weights_table()[["weight_x", "weight_y", "weight_z"]]
     assert_allclose(table, np.vstack([model.coef_.T, model.intercept_]))
 

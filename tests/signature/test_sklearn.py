@@ -126,7 +126,7 @@ def test_kernels_and_wrappers(model, y):
         FixedThresholdClassifier(FrozenEstimator(LogisticRegression().fit(X, TWO)), threshold=0.3),
         TunedThresholdClassifierCV(make_pipeline(StandardScaler(), LogisticRegression()), cv=2, thresholds=7),
         CalibratedClassifierCV(svm.SVC(), cv=2),
-        CalibratedClassifierCV(FOREST, cv=2, ensemble=False),
+        CalibratedClassifierCV(make_pipeline(StandardScaler(), svm.LinearSVC()), cv=2, ensemble=False),
     ],
     ids=repr,
 )
@@ -210,6 +210,7 @@ def test_a_subclass_that_only_changes_fit_is_saved():
         ([svm.SVC(kernel=lambda a, b: np.dot(a, b.T))], "SVC.*kernel"),
         ([ColumnTransformer([("inner", KNNImputer(), [0])]), svm.SVC()], "'columntransformer__inner' .KNNImputer."),
         ([GridSearchCV(svm.SVC(), {"C": [1]}, cv=2, refit=False)], "refit=False"),
+        ([CalibratedClassifierCV(FOREST, cv=2)], "no probabilities of its own"),
         ([StandardScaler()], "last step must be a model"),
     ],
 )

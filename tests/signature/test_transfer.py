@@ -4,11 +4,13 @@ import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy import stats
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVR
 
 from omicsig import Dataset, Signature, StudyWarning
 from omicsig.datasets import dlbcl_signature
+from omicsig.preprocessing import AllBut, DetectionLimits, LogIntensity, LogTransformer, LowValueImputer
 
 SIGNATURE = dlbcl_signature()
 WEIGHTS, INTERCEPT, RPS15 = SIGNATURE.panel["weight"], -1.258554293, "P62841"
@@ -63,6 +65,18 @@ def test_a_signature_can_be_moved_on_and_back():
     assert_frame_equal(back.predict(OLD), SIGNATURE.predict(OLD))
 
 
+@pytest.mark.parametrize(
+    "steps",
+    [[LogIntensity(), LowValueImputer()], [DetectionLimits(), LogTransformer()]],
+    ids=["after the log", "before it"],
+)
+def test_imputed_values_move_to_the_new_platform_too(steps):
+    old = (2**OLD).where(OLD > 19)
+    new = old * 2.0 ** np.arange(8)
+    signature = Signature(make_pipeline(*steps, Ridge()).fit(old, OLD @ WEIGHTS))
+    assert_allclose(score(signature.transfer(old[:10], new[:10]), new), score(signature, old))
+
+
 def test_each_class_gets_its_own_offset_before_the_probabilities():
     signature = Signature(LogisticRegression().fit(OLD - 20, np.resize(list("xyz"), 30)))
     moved = signature.transfer(OLD - 20, OLD + np.arange(8))
@@ -97,6 +111,8 @@ def test_what_an_offset_cannot_mend_is_warned_of():
         SIGNATURE.transfer(OLD, OLD * np.log10(2))
     with pytest.warns(StudyWarning, match="kernel model"):
         Signature(SVR().fit(OLD, OLD @ WEIGHTS)).transfer(OLD, OLD + 0.01)
+    with pytest.warns(StudyWarning, match="keeps the old platform's values"):
+        Signature(make_pipeline(AllBut([RPS15], LowValueImputer()), Ridge()).fit(OLD, OLD @ WEIGHTS)).transfer(OLD, OLD)
 
 
 def test_unpaired_cohorts_are_matched_by_their_means():

@@ -146,12 +146,12 @@ def _by_column(name: str, step: Any) -> Operation:
 
 
 def _calibrated(name: str, model: Any) -> list[Operation]:
-    if model.method != "sigmoid" or len(model.classes_) > 2:
-        raise UnsupportedSetting("only method='sigmoid' with two classes can be saved")
+    # What is done to probabilities before the curve differs between versions of scikit-learn.
+    if model.method != "sigmoid" or len(model.classes_) > 2 or hasattr(model.estimator, "predict_proba"):
+        raise UnsupportedSetting("it takes method='sigmoid', two classes, and a model with no probabilities of its own")
     chains = []
     for member in model.calibrated_classifiers_:
-        curve, method = member.calibrators[0], response_method(member.estimator)
-        line = _as_linear(lambda y, a=curve.a_, b=curve.b_: -(a * y[:, -1] + b), method)  # type: ignore[misc]
+        line = Affine(0.0, -float(member.calibrators[0].a_), -float(member.calibrators[0].b_))
         chains.append((*response_operations(member.estimator, name), line, Logistic()))
     mean = np.full((len(chains), 1), 1 / len(chains))
     return [Branches(tuple(chains), (1,) * len(chains)), Linear(mean * [-1, 1], np.array([1.0, 0.0]))]

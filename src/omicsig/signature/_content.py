@@ -73,9 +73,13 @@ class Content:
         if place is None:
             msg = "This signature has no ComBat step for all of its features. For another platform, use transfer."
             raise ValueError(msg)
-        values, _ = self._run(self._measured(frame), chain[:place])
+        values = self.input_of(place, frame)
         chain[place] = chain[place].with_batches(*split_batches(values))
         return replace(self, operations=tuple(chain))
+
+    def input_of(self, place: int, frame: pd.DataFrame) -> Values:
+        """The samples as they reach one of the operations."""
+        return self._run(self._measured(frame), self.operations[:place])[0]
 
     def _measured(self, frame: pd.DataFrame) -> pd.DataFrame:
         if self.optional_views:

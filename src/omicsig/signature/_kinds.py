@@ -15,7 +15,8 @@ OPERATION_MODULES = (
     "omicsig.fusion._operations",
     "omicsig._core.trees",
     "omicsig.preprocessing._count_operations",
-    "omicsig.spectra._operations",
+    "omicsig.spectra._merging",
+    "omicsig.spectra._columns",
 )
 
 

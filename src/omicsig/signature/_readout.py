@@ -59,7 +59,7 @@ class Readout:
             return pd.DataFrame({"score": scores[:, 0], "predicted": scores[:, 0]}, index=index)
         places = self.places(scores)
         score = scores[np.arange(len(scores)), places if self.per_class else 0]
-        columns = {"score": score, "predicted": pd.Index(self.labels).to_numpy()[places]}
+        columns = {"score": score, "predicted": pd.Index(self.labels).take(places)}
         return pd.DataFrame(columns | dict(zip(self.columns("score"), scores.T, strict=True)), index=index)
 
     def describe(self, number_format: str = ".4g") -> str:

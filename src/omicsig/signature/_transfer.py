@@ -8,7 +8,7 @@ import pandas as pd
 
 from omicsig._core.arrays import Floats, Mask
 from omicsig._core.inputs import columns_by_name, require_unique, to_matrix
-from omicsig._core.operations import Affine, Softmax, run, walk
+from omicsig._core.operations import Affine, Log, Softmax, run, walk
 from omicsig._core.summary import Summary
 from omicsig._core.text import counted, listed, require_choice
 from omicsig._core.warnings import warn
@@ -103,6 +103,7 @@ def transfer(
     new = _match_specimens(old, new, paired)
     old_scores = _before_softmax(content).scores(old)
     moved, remedy = _do_without(content, old, new, missing, floor)
+    moved = moved if missing == "floor" else _with_moved_fills(moved, old, new, paired)
     unshifted = _before_softmax(moved)
     new_scores = unshifted.scores(new)
     statistics = _agreement(old_scores, new_scores, paired).set_axis(content.readout.columns("score"))
@@ -161,6 +162,23 @@ def _do_without(
     return with_refit(content, kept, old) if missing == "refit" else with_shared_weight(content, kept), record
 
 
+def _with_moved_fills(content: Content, old: pd.DataFrame, new: pd.DataFrame, paired: bool) -> Content:
+    """What an imputer fills in is on the old platform's scale, so it moves as its feature does."""
+    chain: list[Any] = list(content.operations)
+    imputers = [step for step in walk(chain) if hasattr(step, "fill")]
+    if any(step not in chain for step in imputers):
+        warn("An imputer for only some of the columns keeps the old platform's values: gaps may be filled wrongly.")
+    for place in [place for place, step in enumerate(chain) if step in imputers]:
+        before, after = (pd.DataFrame(content.input_of(place, table), dtype=float) for table in (old, new))
+        is_raw = any(isinstance(step, Log) for step in chain[place:])
+        if is_raw:
+            before, after = np.log(before.where(before > 0)), np.log(after.where(after > 0))
+        change = ((after - before).mean() if paired else after.mean() - before.mean()).fillna(0).to_numpy()
+        fill = chain[place].fill
+        chain[place] = replace(chain[place], fill=fill * np.exp(change) if is_raw else fill + change)
+    return replace(content, operations=tuple(chain))
+
+
 def _before_softmax(content: Content) -> Content:
     """A platform shifts the log odds of a class by a constant, but not its probability."""
     chain = content.operations
@@ -209,5 +227,5 @@ def _warn_of_limits(content: Content, statistics: pd.DataFrame, n_specimens: int
     if len(off := slope[(slope - 1).abs() > margin.clip(SLOPE_TOLERANCE)]):
         warn(
             f"Scores on the new platform follow the old ones with a slope of {off.iloc[0]:.3g}, not 1. An offset "
-            "cannot mend that: check the base of the logs and the pairing of the specimens, and then the thresholds."
+            "cannot mend that: check the base of the logs, the pairing of the specimens and any lost features."
         )
