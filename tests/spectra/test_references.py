@@ -236,8 +236,9 @@ def test_process_peaks(reference, seldi):
 
 
 def test_process_quality(reference, seldi):
-    ours = sp.quality(seldi)[["signal_share", "retained_share", "peak_ratio"]]
-    assert_close(ours.to_numpy(), reference("process_quality", index_col=0))
+    ours, theirs = sp.quality(seldi), reference("process_quality")
+    assert_close(ours[["retained_share", "peak_ratio"]].to_numpy(), theirs[["Retain", "peak"]])
+    assert_allclose(ours["signal_share"], theirs["Quality"], atol=1e-5)  # PROcess takes its areas over rounded m/z
 
 
 def test_process_route(shared, reference):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omicsig._core.arrays import Floats
+from omicsig._core.arrays import Floats, Values
 from omicsig._core.estimator import generator
 from omicsig._core.inputs import require_finite, to_matrix
 from omicsig.dataset import Dataset
@@ -91,7 +91,7 @@ def simulate_spectra(
     counts = np.pad(counts, [(0, 0), (0, n_standards)], constant_values=2 * TYPICAL_HEIGHT)
     places = _places(study, n_standards, mz_range, rng)
 
-    roots = np.linspace(*np.sqrt(mz_range), n_points)
+    roots = np.linspace(mz_range[0] ** 0.5, mz_range[1] ** 0.5, n_points)
     mz = roots**2
     mz[[0, -1]] = mz_range
     baseline = 150 + 1200 * np.exp(-6 * np.linspace(0, 1, n_points))
@@ -151,7 +151,7 @@ def _places(study: Dataset, n_standards: int, mz_range: tuple[float, float], rng
     return np.append(np.delete(spread, standards), spread[standards])
 
 
-def _render(centres: Floats, heights: Floats, n_points: int) -> Floats:
+def _render(centres: Floats, heights: Floats, n_points: int) -> Values:
     points = centres.round().astype(int)[:, None] + np.arange(-18, 19)
     values = heights[:, None] * np.exp(-0.5 * ((points - centres[:, None]) / PEAK_WIDTH) ** 2)
     inside = (points >= 0) & (points < n_points)

@@ -44,7 +44,7 @@ class Warp:
         if isinstance(self.curve, Polynomial):
             return old + self.curve(old)
         new = np.empty(len(old))
-        axes.shift_axis(frozen(old), self.mz, self.curve, new)
+        axes.broken_line(frozen(old), self.mz, self.curve, 1.0, new)
         return new
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import ndimage
 
-from omicsig._core.arrays import Floats
+from omicsig._core.arrays import Floats, Ints
 from omicsig._core.text import require_choice
-from omicsig.spectra._kernels import filters, smoothers
+from omicsig.spectra._kernels import axes, filters, smoothers
 from omicsig.spectra._spectrum import (
     OneOrMany,
     Spectrum,
@@ -83,17 +83,40 @@ def _baseline(spectrum: Spectrum, method: str, half_window: int | None, span: fl
             filters.snip(*buffers, widths[::-1].copy() if method == "snip" else widths)
             return buffers[len(widths) % 2]
         case "tophat":
-            return ndimage.grey_opening(y, size=2 * half + 1, mode="nearest")
+            return _running(np.maximum, _running(np.minimum, y, half), half)
         case "convex_hull":
-            corners = np.empty(len(y), dtype=np.int64)
-            corners = corners[: filters.lower_hull(x, y, corners)]
-            return np.interp(x, x[corners], y[corners])
+            return _convex_hull(x, y)
         case "median":
             return _running_median(y, half)
         case "minima":
             return _interval_minima(x, y)
         case _:
             return _loess(x, _interval_minima(x, y), span)
+
+
+def _running(extreme: np.ufunc, y: Floats, half: int) -> Floats:
+    """The minimum or maximum of each window, built up by doubling its width."""
+    values, width, size = np.concatenate([np.full(half, y[0]), y, np.full(half, y[-1])]), 1, 2 * half + 1
+    while width < size:
+        step = min(width, size - width)
+        values, width = extreme(values[:-step], values[step:]), width + step
+    return values
+
+
+def _convex_hull(x: Floats, y: Floats) -> Floats:
+    """No corner lies above the hull of a few low points, so that rules out nearly all the others."""
+
+    def hull_of(points: Ints) -> Floats:
+        corners, line = np.empty_like(points), np.empty(len(x))
+        corners = points[corners[: filters.lower_hull(x[points], y[points], corners)]]
+        axes.broken_line(x, x[corners], y[corners], 0.0, line)
+        return line
+
+    blocks = y[: len(y) // 64 * 64].reshape(-1, 64)
+    low = np.concatenate([[0], 64 * np.arange(len(blocks)) + blocks.argmin(axis=1), [len(y) - 1]])
+    possible = y <= hull_of(low)
+    possible[low] = True
+    return hull_of(possible.nonzero()[0])
 
 
 def _running_median(y: Floats, half: int) -> Floats:

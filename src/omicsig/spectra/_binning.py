@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from omicsig._core.arrays import Floats, Ints
+from omicsig._core.arrays import Floats, Ints, Mask
 from omicsig._core.text import require_choice
-from omicsig.spectra._kernels import grouping
+from omicsig.spectra._kernels import axes, grouping
 from omicsig.spectra._spectrum import Spectrum, as_list, frozen, require_between, require_tolerance
 
 BINNINGS = ("strict", "relaxed")
@@ -49,8 +49,8 @@ def bin_peaks(peaks: Iterable[Spectrum], method: str = "strict", *, tolerance: f
     groups = group_peaks(lists, method, tolerance)
     mz, moved = _pool(lists)[0], groups.part >= 0
     mz[groups.order[moved]] = groups.centres[groups.part[moved]]
-    axes = np.split(mz, np.cumsum([len(one) for one in lists]))
-    return [one._with(mz=axis)._take(axis.argsort(kind="stable")) for one, axis in zip(lists, axes, strict=False)]
+    shares = np.split(mz, np.cumsum([len(one) for one in lists])[:-1])
+    return [one._with(mz=axis)._take(axis.argsort(kind="stable")) for one, axis in zip(lists, shares, strict=True)]
 
 
 def peak_table(
@@ -99,11 +99,10 @@ def peak_table(
 
 def heights_at(spectrum: Spectrum, mz: Floats) -> Floats:
     """What stands in for undetected peaks: the profile, or 0 where there is none."""
-    if spectrum.centroided or not len(spectrum):
-        return np.zeros(len(mz))
-    after = spectrum.mz.searchsorted(mz)
-    near = np.unique(np.clip([after - 1, after], 0, len(spectrum) - 1))  # np.interp would copy read-only arrays
-    return np.interp(mz, spectrum.mz[near], spectrum._intensity[near], left=0, right=0) if len(mz) else mz
+    heights = np.zeros(len(mz))
+    if len(spectrum) and not spectrum.centroided:
+        axes.add_interpolated(spectrum.mz, spectrum.intensity, frozen(mz), heights)
+    return heights
 
 
 def as_peak_lists(peaks: Iterable[Spectrum]) -> list[Spectrum]:
@@ -163,7 +162,7 @@ def overlap_intervals(peaks: list[Spectrum], tolerance: float) -> tuple[Floats, 
     return low, high, present / len(peaks)
 
 
-def serving(peaks: Spectrum, centres: Floats, tolerance: float) -> tuple[Ints, Ints, Ints]:
+def serving(peaks: Spectrum, centres: Floats, tolerance: float) -> tuple[Ints, Ints, Mask]:
     """The start and stop of the peaks whose interval holds each centre, and whether there are any."""
     start = (peaks.mz * (1 + tolerance)).searchsorted(centres)
     stop = (peaks.mz * (1 - tolerance)).searchsorted(centres, "right")

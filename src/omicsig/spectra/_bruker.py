@@ -58,13 +58,13 @@ def read_bruker(folder: Path, *, hpc: bool) -> Spectrum:
         raise ValueError(msg)
     counts = np.maximum(np.frombuffer(data, ">i4" if header.text("BYTORDA") == "1" else "<i4", size), 0)
 
-    cubic, correction = _CUBIC in header.text("NTBCal"), ()
+    cubic = _CUBIC in header.text("NTBCal")
     if cubic:
         constants = header.numbers("NTBCal", 7, _CUBIC)
     else:
         constants = (*map(header.number, ("DELAY", "DW", "ML2", "ML1", "ML3")), 0.0, 0.0)
-        if hpc and header.text("HPClUse") == "yes":
-            correction = _hpc_correction(header)
+
+    correction = _hpc_correction(header) if hpc and not cubic and header.text("HPClUse") == "yes" else ()
     mz = _axis(size, constants, correction)
     if not len(mz):
         msg = f"{header.path} has calibration constants that give no m/z: {constants}."

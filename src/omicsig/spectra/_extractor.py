@@ -20,9 +20,10 @@ from omicsig.spectra._alignment import MATCHES_NEEDED
 from omicsig.spectra._average import AVERAGES, is_centroided
 from omicsig.spectra._baseline import BASELINES
 from omicsig.spectra._binning import BINNINGS
+from omicsig.spectra._columns import Row, as_matrix
 from omicsig.spectra._intensity import NORMALIZERS, SMOOTHERS, STABILIZERS
 from omicsig.spectra._learning import Columns, Training, for_rows, learn_range
-from omicsig.spectra._operations import CleanSpectrum, FindPeaks, MergeReplicates, Replicate, warn_of_poor
+from omicsig.spectra._merging import CleanSpectrum, FindPeaks, MergeReplicates, Replicate
 from omicsig.spectra._peaks import NOISES
 from omicsig.spectra._samples import Replicates, samples_of
 from omicsig.spectra._screening import OUTLIER_RULES
@@ -122,7 +123,7 @@ class PeakExtractor(Transformer):
     mz_ : ndarray of shape (n_peaks,)
         The m/z of the columns, which `get_feature_names_out` gives as text.
     frequency_ : ndarray of shape (n_peaks,)
-        The share of the training samples in which each was detected.
+        The share of the training samples in which a peak was detected there.
     landmarks_ : ndarray
         The m/z that spectra are warped to.
     mz_range_ : ndarray of shape (2,)
@@ -203,14 +204,12 @@ class PeakExtractor(Transformer):
 
     def transform(self, X: Any) -> Floats:
         """The peak heights of each sample, which do not depend on the other samples."""
-        ids, (rows, _, replicates) = self._read(X)
-        warn_of_poor(ids, replicates)
-        return np.array(rows)
+        return as_matrix(*self._read(X))
 
     def detected(self, X: Any) -> pd.DataFrame:
         """Which cells of `transform` come from a detected peak, rather than from the profile."""
-        ids, (_, detected, _) = self._read(X)
-        return pd.DataFrame(np.array(detected), index=ids, columns=self.get_feature_names_out())
+        ids, rows = self._read(X)
+        return pd.DataFrame(np.array([row.detected for row in rows]), index=ids, columns=self.get_feature_names_out())
 
     def quality(self, X: Any) -> pd.DataFrame:
         """How each replicate fares by what `fit` learnt.
@@ -242,16 +241,15 @@ class PeakExtractor(Transformer):
         training.learn_fences(chosen["outliers"])
         training.learn_references(self.landmark_frequency)
         columns = self._learn_columns(training, chosen["min_frequency"])
-        rows, detected = zip(*training.read_off(columns), strict=True)
+        rows = training.read_off(columns)
 
         self._note_features(X, 1)
         self._columns, self._report = columns, _records(ids, training.replicates)
-        self.mz_, self.frequency_ = columns.centres, np.mean(detected, axis=0)
+        self.mz_, self.frequency_ = columns.centres, np.mean([row.detected for row in rows], axis=0)
         self.landmarks_, self.mz_range_ = columns.merge.landmarks, columns.merge.mz_range
         if centroided and self.method != "bins" and self.frequency_.min() < 1:
             warn("The spectra are lists of peaks, so a peak that a sample lacks gets the height 0.")
-        warn_of_poor(ids, training.replicates)
-        return np.array(rows)
+        return as_matrix(ids, rows)
 
     def _settings(self) -> dict[str, Any]:
         """The parameters, checked, with a value for each "auto"."""
@@ -294,11 +292,10 @@ class PeakExtractor(Transformer):
             X = columns_by_name(X, self.input_features_)
         return samples_of(X)
 
-    def _read(self, X: Any) -> tuple[pd.Index, Any]:
+    def _read(self, X: Any) -> tuple[pd.Index, list[Row]]:
         ids, samples = self._new_samples(X)
         names = list(ids)
-        results = for_rows(lambda row: self._columns.read_sample(names[row], samples[row]), len(ids), self.n_jobs)
-        return ids, zip(*results, strict=True)
+        return ids, for_rows(lambda row: self._columns.read_sample(names[row], samples[row]), len(ids), self.n_jobs)
 
     @property
     def quality_(self) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from omicsig.spectra._spectrum import (
     as_list,
     each,
     frozen,
+    like,
     require_count,
     require_profile,
 )
@@ -170,7 +171,7 @@ def normalize(spectra: OneOrMany, method: str = "tic") -> OneOrMany:
     elif method == "median_sum" and scaled:
         target = np.median([spectrum.intensity.sum() for spectrum in as_list(spectra)])
         scaled = [divide(spectrum, 1 / target) for spectrum in scaled]
-    return scaled[0] if isinstance(spectra, Spectrum) else scaled
+    return like(spectra, scaled)
 
 
 def own_size(spectrum: Spectrum, method: str) -> float:

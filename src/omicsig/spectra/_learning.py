@@ -1,31 +1,23 @@
 """What `PeakExtractor` learns from training samples, in three passes over their spectra."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from omicsig._core.arrays import Floats, Values
-from omicsig._core.parallel import count_workers, in_parallel
+from omicsig._core.arrays import Floats
+from omicsig._core.parallel import count_workers
 from omicsig._core.warnings import warn
 from omicsig.spectra._alignment import MATCHES_NEEDED, find_landmarks
 from omicsig.spectra._average import average
 from omicsig.spectra._binning import group_peaks, overlap_intervals
+from omicsig.spectra._columns import BinAreas, IntervalHeights, PeakHeights, Row, SpectraToColumns, require_usable
 from omicsig.spectra._intensity import common_range
-from omicsig.spectra._operations import (
-    MARGIN,
-    UNUSABLE,
-    BinAreas,
-    FindPeaks,
-    IntervalHeights,
-    MergeReplicates,
-    PeakHeights,
-    Replicate,
-    SpectraToColumns,
-    require_usable,
-)
+from omicsig.spectra._merging import UNUSABLE, FindPeaks, MergeReplicates, Replicate
 from omicsig.spectra._samples import Replicates
 from omicsig.spectra._screening import fences
 from omicsig.spectra._spectrum import Spectrum
@@ -33,29 +25,34 @@ from omicsig.spectra._spectrum import Spectrum
 Result = TypeVar("Result")
 Columns = PeakHeights | IntervalHeights | BinAreas
 
-# Processed spectra are kept between passes in this much memory, and past it are computed again.
-ROOM_SHARE, LEAST_ROOM = 0.6, 2**25  # of the raw intensities; bytes
+# Each pass keeps its spectra for the next in this much memory. Those that do not fit are computed again.
+ROOM_SHARE, LEAST_ROOM = 0.25, 2**25  # of the raw intensities; bytes
 PQN_SPECTRA = 200  # that the median spectrum is taken over, as it needs them all at once
 MAX_BINS = 1_000_000
 
 
 def for_rows(function: Callable[[int], Result], n_rows: int, n_jobs: int | None) -> list[Result]:
-    """One task for each worker: a row is too little work to be sent on its own."""
+    """A share of the rows for each worker. They are always threads, as they fill in common records."""
+
+    def work(rows: range) -> list[Result]:
+        return list(map(function, rows))
+
     workers = min(count_workers(n_jobs), 1 + n_rows // 16)
+    if workers == 1:
+        return work(range(n_rows))
     shares = [range(n_rows * k // workers, n_rows * (k + 1) // workers) for k in range(workers)]
-    return [
-        result for share in in_parallel(lambda rows: list(map(function, rows)), shares, workers) for result in share
-    ]
+    with ThreadPoolExecutor(workers) as pool:  # each gets a copy of the context, which holds the cache
+        tasks = [pool.submit(copy_context().run, work, rows) for rows in shares]
+        return [result for task in tasks for result in task.result()]
 
 
 def learn_range(samples: list[Replicates], wanted: Any, cutoff: float, centroided: bool) -> tuple[Floats, Floats]:
-    """The m/z range that every sample has a replicate for, and the limits at which spectra are trimmed."""
+    """The m/z range that every sample has a replicate for, within the limits that are wanted; and those."""
     filled = [[one for one in sample if len(one)] for sample in samples]
     widest = [max(sample, key=lambda one: one.mz[-1] - one.mz[0]) for sample in filled if sample]
     low, high = (0.0, np.finfo(float).max) if centroided or not widest else common_range(widest)
-    margin = 0 if centroided else MARGIN * (high - low)
     start, end = (0, np.inf) if wanted is None else wanted
-    limits = np.array([max(low - margin, start, np.nextafter(0, 1)), min(high + margin, end)])
+    limits = np.array([max(start, np.finfo(float).tiny), min(end, np.finfo(float).max)])
     if max(low, start, cutoff) >= min(high, end):
         msg = (
             f"The spectra share m/z {low:g} to {high:g}, of which nothing is left within mz_range={wanted} "
@@ -69,7 +66,7 @@ def learn_range(samples: list[Replicates], wanted: Any, cutoff: float, centroide
                 f"Only m/z {low:g} to {high:g} is used, as that is all that the samples share. "
                 f"{widest[np.argmin(spans)].label} is the shortest. Set mz_range to accept this, or leave it out."
             )
-    return np.array([max(low, start, cutoff), min(high, end)]), limits
+    return np.clip([low, high], *limits), limits
 
 
 @dataclass
@@ -83,13 +80,11 @@ class Training:
 
     def __post_init__(self) -> None:
         self.replicates = self._each(lambda row: [self.merge.measure(one) for one in self.samples[row]])
-        self.merged: list[Spectrum | None] = [None] * len(self.samples)
-        self.peaks: Sequence[Spectrum | None] = list(self.merged)
-        room = max(ROOM_SHARE * sum(one.nbytes for sample in self.samples for one in sample), LEAST_ROOM)
-        sizes = np.array(
-            [(8 * sum(map(len, sample)), 16 * max(map(len, sample), default=0)) for sample in self.samples]
-        )
-        self._keeps_clean, self._keeps_merged = sizes.max(1).cumsum() <= room, sizes[:, 1].cumsum() <= room
+        self.merged: dict[int, Spectrum] = {}
+        self.peaks: list[Spectrum] = []
+        self._room = (
+            max(ROOM_SHARE * sum(one.nbytes for sample in self.samples for one in sample), LEAST_ROOM) / 8
+        )  # floats
 
     def _each(self, function: Callable[[int], Result]) -> list[Result]:
         return for_rows(function, len(self.samples), self.n_jobs)
@@ -114,11 +109,12 @@ class Training:
 
     def learn_references(self, landmark_frequency: float) -> None:
         """The first pass: what spectra are scaled and warped to."""
+        is_kept = np.cumsum([sum(map(len, sample)) for sample in self.samples]) <= self._room
 
         def prepare(row: int) -> None:
             for replicate in self.replicates[row]:
                 self.merge.prepare(replicate)
-                if not self._keeps_clean[row]:
+                if not is_kept[row]:
                     replicate.clean = None
 
         self._each(prepare)
@@ -143,20 +139,29 @@ class Training:
         self.merge = merge
 
     def _merged(self, row: int) -> Spectrum:
-        merged = self.merged[row] or self.merge.combine(self.replicates[row])
-        return require_usable(self.ids[row], merged, self.replicates[row])
+        return require_usable(self.ids[row], self.merge.combine(self.replicates[row]), self.replicates[row])
 
     def find_peaks(self, find: FindPeaks) -> list[Spectrum]:
-        """The second pass: the peaks of each sample's average."""
+        """The second pass: the peaks of each sample's average.
+
+        The averages are kept in one block, as the system takes longer to hand out many small ones in every
+        fold than it takes to fill them.
+        """
+        starts = np.cumsum([0, *(max(map(len, sample), default=0) for sample in self.samples)])
+        shelf = np.empty((2, starts[starts <= self._room / 2][-1]))
 
         def peaks_of(row: int) -> Spectrum:
             merged = self._merged(row)
-            if self._keeps_merged[row]:
+            if merged.centroided:
                 self.merged[row] = merged
-            return find(merged)
+            elif starts[row + 1] <= shelf.shape[1]:
+                mz, intensity = shelf[:, starts[row] : starts[row] + len(merged)]
+                mz[:], intensity[:] = merged.mz, merged.intensity
+                self.merged[row] = merged._with(intensity, mz)
+            return self.merge.peaks_of(merged, self.replicates[row], find)
 
-        self.peaks = peaks = self._each(peaks_of)
-        return peaks
+        self.peaks = self._each(peaks_of)
+        return self.peaks
 
     def learn_centres(self, find: FindPeaks, binning: str, min_frequency: float) -> PeakHeights:
         groups = group_peaks(self.find_peaks(find), binning, self.merge.tolerance)
@@ -175,13 +180,12 @@ class Training:
         if not 1 <= np.floor(high) - np.ceil(low) <= MAX_BINS:
             msg = f"bin_width={width:g} must cut m/z {low * width:g} to {high * width:g} into 1 to {MAX_BINS:,} bins."
             raise ValueError(msg)
+        self.find_peaks(find)
         return BinAreas(self.merge, find, width * np.arange(np.ceil(low), np.floor(high) + 1))
 
-    def read_off(self, columns: SpectraToColumns) -> list[tuple[Floats, Values]]:
+    def read_off(self, columns: SpectraToColumns) -> list[Row]:
         """The third pass: the training samples' rows, exactly as new samples would get them."""
 
-        def row_of(row: int) -> tuple[Floats, Values]:
-            merged, self.merged[row] = self._merged(row), None
-            return columns.read_off(merged, self.peaks[row])
-
-        return self._each(row_of)
+        return self._each(
+            lambda row: columns.row(self.merged.get(row) or self._merged(row), self.peaks[row], self.replicates[row])
+        )

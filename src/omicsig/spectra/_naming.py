@@ -185,7 +185,8 @@ def _weigh(path: Path, kind: str) -> pd.Series:
 
 
 def _records(path: Path) -> Iterator[tuple[str, str]]:
-    name, lines = None, []
+    name = None
+    lines: list[str] = []
     with open_text(path, errors="replace") as text:
         for line in chain(map(str.strip, text), [">"]):
             if line.startswith(">") and name is not None:

@@ -184,7 +184,7 @@ def _running_mad(y: Floats, places: Ints) -> Floats:
 def _supersmooth(x: Floats, y: Floats) -> Floats:
     """Blend running lines of three spans, by the span that predicts best near each point (Friedman 1984)."""
     n = len(x)
-    spans = short, medium, long = np.float32([0.05, 0.2, 0.5]).tolist()  # rounded as in R
+    spans = short, medium, long = np.array([0.05, 0.2, 0.5], np.float32).tolist()  # rounded as in R
     least_squares = (1e-3 * (x[max(3 * (n // 4) - 1, 0)] - x[max(n // 4 - 1, 0)])) ** 2
 
     def lines(values: Floats, span: float) -> Floats:

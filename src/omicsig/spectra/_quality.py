@@ -10,7 +10,7 @@ from omicsig.spectra._alignment import MATCHES_NEEDED, find_landmarks, warp_alon
 from omicsig.spectra._baseline import remove_baseline
 from omicsig.spectra._intensity import above, running_polynomial
 from omicsig.spectra._kernels import filters
-from omicsig.spectra._operations import CleanSpectrum
+from omicsig.spectra._merging import CleanSpectrum
 from omicsig.spectra._peaks import detect_peaks, detect_process_peaks
 from omicsig.spectra._samples import samples_of
 from omicsig.spectra._screening import fences, sum_and_variance

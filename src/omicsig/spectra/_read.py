@@ -30,6 +30,7 @@ def read(
     *,
     centroided: bool | None = None,
     hpc: bool = True,
+    decimal: str | None = None,
     skip_unreadable: bool = False,
     max_archive_bytes: float = 4e9,
 ) -> list[Spectrum]:
@@ -45,6 +46,8 @@ def read(
         Whether the points are peaks. By default mzML and mzXML files say so, and all else is a profile.
     hpc : bool, default=True
         Apply Bruker's high-precision calibration where a header has one.
+    decimal : {".", ","}, optional
+        The decimal mark of text files, needed only where their numbers leave it open.
     skip_unreadable : bool, default=False
         Name damaged and MS/MS files in a warning and go on, rather than stop at the first.
     max_archive_bytes : float, default=4e9
@@ -67,7 +70,7 @@ def read(
     if isinstance(paths, pd.DataFrame):
         return from_table(paths, centroided=bool(centroided))
     given = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    reader = _Reader(hpc, skip_unreadable, max_archive_bytes)
+    reader = _Reader(hpc, decimal, skip_unreadable, max_archive_bytes)
     for path in given:
         reader.add(path)
     if not reader.spectra:
@@ -76,7 +79,7 @@ def read(
             f"folders, mzML, mzXML, Ciphergen XML, and text tables of m/z and intensity. {' '.join(reader.faults[:3])}"
         )
         raise ValueError(msg.strip())
-    _name(reader.spectra, reader.places)
+    _name(reader.spectra)
     reader.report()
     if centroided is not None:
         for spectrum in reader.spectra:
@@ -87,10 +90,10 @@ def read(
 @dataclass
 class _Reader:
     hpc: bool
+    decimal: str | None
     skip_unreadable: bool
     max_archive_bytes: float
     spectra: list[Spectrum] = field(default_factory=list)
-    places: list[tuple[tuple[str, ...], int]] = field(default_factory=list)  # full name; parts in the short one
     ignored: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
 
@@ -107,6 +110,7 @@ class _Reader:
                 for found in _search(Path(folder)):
                     self._add_file(found, path / found.relative_to(folder), optional=True)
         else:
+            path = path.with_name("fid") if path.name in _BRUKER_FILES else path
             self._add_file(path, path, optional=False)
 
     def _add_file(self, path: Path, shown: Path, *, optional: bool) -> None:
@@ -114,7 +118,7 @@ class _Reader:
         try:
             spectra = self._parse(path)
             if not spectra and not optional:
-                msg = f"{path} holds no spectrum: it has no columns of m/z and intensity, and no Ciphergen data."
+                msg = f"{path} holds no spectrum: it has no rows of m/z and intensity, and no Ciphergen data."
                 raise ValueError(msg)
         except (ValueError, FileNotFoundError) as error:
             fault = str(error).replace(str(path.parent), str(shown.parent))
@@ -126,26 +130,17 @@ class _Reader:
             return
         if not spectra:
             self.ignored.append(str(shown))
-        *folders, file = Path(os.path.abspath(shown)).parts  # noqa: PTH100  (a link keeps the name it was given)
         for spectrum in spectra:
-            if file in _BRUKER_FILES:
-                spectrum.source, place = (
-                    str(shown if file == "fid" else shown.with_name("fid")),
-                    (tuple(folders), _BRUKER_DEPTH),
-                )
-            else:
-                inner = [spectrum.name] if len(spectra) > 1 else []
-                spectrum.source, place = str(shown), ((*folders, _EXTENSION.sub("", file), *inner), 1)
-            self.places.append(place)
+            spectrum.source = str(shown)
             self._keep(spectrum)
 
     def _parse(self, path: Path) -> list[Spectrum]:
-        if path.name in _BRUKER_FILES:
+        if path.name == "fid":
             return [read_bruker(path.parent, hpc=self.hpc)]
         kind = match[1].lower() if (match := _EXTENSION.search(path.name)) else ""
         if kind in ("mzml", "mzxml"):
             return read_scans(path, kind)
-        return read_ciphergen(path) if kind == "xml" else read_text(path)
+        return read_ciphergen(path) if kind == "xml" else read_text(path, self.decimal)
 
     def _keep(self, spectrum: Spectrum) -> None:
         if self.spectra and np.array_equal((previous := self.spectra[-1]).mz, spectrum.mz):
@@ -168,9 +163,10 @@ def _search(folder: Path) -> Iterator[Path]:
     """The files that may hold spectra. What lies beside or below a `fid` is only a processed copy of it."""
     with os.scandir(folder) as listing:
         entries = [entry for entry in listing if not entry.name.startswith((".", "__MACOSX"))]
-    if is_bruker := any(entry.name in _BRUKER_FILES for entry in entries):
+    if any(entry.name in _BRUKER_FILES for entry in entries):
         yield folder / "fid"
-    for entry in () if is_bruker else sorted(entries, key=lambda entry: _natural_order(entry.name)):
+        return
+    for entry in sorted(entries, key=lambda entry: _natural_order(entry.name)):
         if entry.is_dir():
             if not (entry.is_symlink() and folder.resolve().is_relative_to(Path(entry).resolve())):  # no loops
                 yield from _search(folder / entry.name)
@@ -182,16 +178,20 @@ def _natural_order(name: str) -> tuple[list[str | int], str]:
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name.casefold()))], name
 
 
-def _name(spectra: list[Spectrum], places: list[tuple[tuple[str, ...], int]]) -> None:
+def _name(spectra: list[Spectrum]) -> None:
     """Name each spectrum by the end of its path, taking as much more of it as tells it from the others."""
-    counts = Counter((spectrum.source, parts) for spectrum, (parts, _) in zip(spectra, places, strict=True))
-    if twice := [f"{parts[-1]} in {source}" for (source, parts), count in counts.items() if count > 1]:
+    places = [(os.path.abspath(one.source), one.name) for one in spectra]  # noqa: PTH100  (links keep their names)
+    if twice := [" ".join(place).strip() for place, count in Counter(places).items() if count > 1]:
         msg = f"Spectra appear more than once: {listed(twice)}. List each file once, and name each spectrum apart."
         raise ValueError(msg)
-    pending, extra = list(zip(spectra, places, strict=True)), 0
+    stems = Counter((_EXTENSION.sub("", path), inner) for path, inner in places)
+    pending = []
+    for spectrum, (path, inner) in zip(spectra, places, strict=True):
+        stem = _EXTENSION.sub("", path)
+        parts = [*(stem if stems[stem, inner] == 1 else path).split(os.sep), *filter(None, [inner])]  # noqa: PTH206
+        pending.append((spectrum, parts[:-1], _BRUKER_DEPTH) if parts[-1] == "fid" else (spectrum, parts, 1))
     while pending:
-        for spectrum, (parts, depth) in pending:
-            whole = depth + extra >= len(parts)  # what is left differs in its extension alone
-            spectrum.name = "/".join([spectrum.source, parts[-1]] if whole and extra else parts[1:][-depth - extra :])
+        for spectrum, parts, depth in pending:
+            spectrum.name = "/".join(parts[-depth:])
         names = Counter(spectrum.name for spectrum in spectra)
-        pending, extra = [item for item in pending if names[item[0].name] > 1], extra + 1
+        pending = [(one, parts, depth + 1) for one, parts, depth in pending if names[one.name] > 1 and parts[:-depth]]

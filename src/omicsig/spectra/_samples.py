@@ -54,8 +54,9 @@ def by_sample(
     """
     spectra = as_list(spectra)
     if isinstance(sample_ids, str | os.PathLike):
-        sample_ids = read_table(sample_ids, text=[spectrum_column, sample_column])
-    if isinstance(sample_ids, pd.DataFrame):
+        table = read_table(sample_ids, text=[spectrum_column, sample_column])
+        ids = _join(spectra, zip(table[spectrum_column], table[sample_column], strict=True))
+    elif isinstance(sample_ids, pd.DataFrame):
         table = sample_ids.reset_index(allow_duplicates=True)
         ids = _join(spectra, zip(_column(table, spectrum_column), _column(table, sample_column), strict=True))
     elif isinstance(sample_ids, Mapping) or (isinstance(sample_ids, pd.Series) and _has_names(sample_ids, spectra)):

@@ -18,7 +18,7 @@ def fences(values: Floats, rule: str | None) -> Floats:
     """The lowest and highest value that is no outlier. The box runs between Tukey's hinges."""
     ordered = np.sort(values)
     half = (len(ordered) + 1) // 2
-    if rule is None or not half:
+    if rule is None or len(ordered) < 5:  # of fewer, the box holds the outlier too
         return np.array([-np.inf, np.inf])
     box = np.array([np.median(ordered[:half]), np.median(ordered[-half:])])
     if rule == "far" and box[0] > 0:

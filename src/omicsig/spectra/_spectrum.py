@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -107,7 +107,7 @@ class Spectrum:
     @property
     def label(self) -> str:
         """How messages name it."""
-        named = f"Spectrum {self.name!r}" if self.name else "A spectrum with no name"
+        named = f"Spectrum {self.name!r}" if self.name else "The spectrum" if self.source else "An unnamed spectrum"
         return f"{named} ({self.source})" if self.source else named
 
     @cached_property
@@ -191,7 +191,12 @@ def as_list(spectra: Spectrum | Iterable[Spectrum]) -> list[Spectrum]:
 
 
 def each(spectra: OneOrMany, step: Callable[[Spectrum], Spectrum]) -> OneOrMany:
-    return step(spectra) if isinstance(spectra, Spectrum) else [step(one) for one in as_list(spectra)]
+    return like(spectra, [step(one) for one in as_list(spectra)])
+
+
+def like(given: OneOrMany, results: list[Spectrum]) -> OneOrMany:
+    """One result for one spectrum, else the list."""
+    return cast(OneOrMany, results[0] if isinstance(given, Spectrum) else results)
 
 
 def require_profile(spectrum: Spectrum, step: str, points: int) -> None:

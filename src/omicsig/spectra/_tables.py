@@ -1,6 +1,7 @@
 """Spectra in tables: two columns of text, a column per spectrum, or a row per spectrum."""
 
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from omicsig._core.arrays import Floats
-from omicsig._core.cells import is_number
+from omicsig._core.cells import NO_NUMBER, is_number
 from omicsig._core.inputs import require_unique, to_matrix
-from omicsig._core.tables import Table, read_numbers
+from omicsig._core.tables import Table
 from omicsig._core.text import listed
 from omicsig.spectra._spectrum import Spectrum, from_arrays
 
@@ -49,42 +50,76 @@ def _as_mz(labels: Any) -> Floats:
     return np.array([float(match[1].replace(",", ".")) if match else np.nan for match in found])
 
 
-def read_text(path: Path) -> list[Spectrum]:
+def read_text(path: Path, decimal: str | None) -> list[Spectrum]:
     """The spectra of a table, with names if it has room for several; none if it is some other table."""
-    table = Table(path, strict=False)
+    table = Table(path, strict=False, decimal=decimal)
     first, *others = table.columns
-    if len(others) > 1 and not (is_number(first) or _MASS.search(first)):
+    if table.body and not (is_number(first) or _MASS.search(first)):
         mz = _as_mz(others)
-        if not np.isnan(mz).any():
-            names, rows = table.matrix([0], range(1, len(mz) + 1))
-            return [Spectrum(mz, row, name, str(path)) for name, row in zip(names[0], rows, strict=True)]
-    if not any(sum(map(bool, row)) > 1 and all(map(is_number, filter(None, row))) for row in table.head):
-        return _read_named_columns(table)
-    return _read_columns(path, *read_numbers(path))
+        if min(np.isfinite(mz).sum(), len(_numbers_in(table.body[0][1:]))) > max(1, len(others) / 2):
+            return _read_rows(table, mz)
+    return _read_columns(table)
 
 
-def _read_named_columns(table: Table) -> list[Spectrum]:
-    """A list of peaks that also has columns of text."""
-    mass, intensity = _first(_MASS, table.columns), _first(_INTENSITY, table.columns)
-    if mass is None or intensity is None or mass == intensity:
+def _read_rows(table: Table, mz: Floats) -> list[Spectrum]:
+    used = [j for j, name in enumerate(table.columns) if j and (name or any(table.body[0][j : j + 1]))]
+    if odd := [table.columns[j] for j in used if np.isnan(mz[j - 1])]:
+        table.refuse(f"has a spectrum in each row, but the headings {listed(odd)} are no m/z. Correct or drop those")
+    names, rows = table.matrix([0], used)
+    if names[0].str.casefold().isin(["", "total", "sum"]).any():
+        table.refuse("has a spectrum in each row, but a row of totals or with no name too. Remove or name that row")
+    axis = mz[np.subtract(used, 1)]
+    return [Spectrum(axis, row, name, str(table.path)) for name, row in zip(names[0], rows, strict=True)]
+
+
+def _read_columns(table: Table) -> list[Spectrum]:
+    numeric = _find_points(table)
+    if not numeric:
         return []
-    return [Spectrum(*table.matrix([], [mass, intensity])[1].T, source=str(table.path))]
-
-
-def _read_columns(path: Path, names: list[str], values: Floats) -> list[Spectrum]:
-    mass = _first(_MASS, names)
-    mz, others = values[:, mass or 0].copy(), [j for j in range(len(names)) if j != (mass or 0)]
-    intensities = [j for j in others if _INTENSITY.match(names[j])] if len(others) > 1 else others
-    if len(intensities) == 1:
-        return [Spectrum(mz, values[:, intensities[0]], source=str(path))]
-    if mass is None:
-        msg = (
-            f"{path} has {len(names)} columns, and it is unclear what they hold. Head one 'mz', and either one "
-            "'intensity' or each of the others by the name of its spectrum."
+    names, source = table.columns, str(table.path)
+    mass = next((j for j in numeric if _MASS.match(names[j])), None)
+    axis = numeric[0] if mass is None else mass
+    blank = [j for j, name in enumerate(names) if name and all(row[j] in NO_NUMBER for row in table.body if row[j:])]
+    others = sorted({*numeric, *blank} - {axis})
+    heights = [j for j in others if _INTENSITY.match(names[j])] or others
+    if len(heights) == 1:
+        mz, intensity = table.matrix([], [axis, *heights])[1].T
+        return [Spectrum(mz, intensity, source=source)]
+    if mass is None or any(not names[j] or _MASS.match(names[j]) for j in others):
+        table.refuse(
+            f"has {len(numeric)} columns of numbers, and it is unclear what they hold. Head one 'mz', and either "
+            "one 'intensity' or each of the others by the name of its spectrum"
         )
-        raise ValueError(msg)
-    return [Spectrum(mz, values[:, j], names[j], str(path)) for j in others]
+    mz, *columns = table.matrix([], [axis, *others])[1].T.copy()
+    return [Spectrum(mz, column, names[j], source) for j, column in zip(others, columns, strict=True)]
 
 
-def _first(pattern: re.Pattern[str], names: list[str]) -> int | None:
-    return next((j for j, name in enumerate(names) if pattern.match(name)), None)
+def _find_points(table: Table) -> tuple[int, ...]:
+    """Set the table's header to where the points start, below any title, and give their columns."""
+    head = table.head
+    headings = [i for i, row in enumerate(head) if any(map(_MASS.match, _uncommented(row)))]
+    patterns = [() if i in headings else _numbers_in(row) for i, row in enumerate(head)]
+    counts = Counter(pattern for pattern in reversed(patterns) if len(pattern) > 1)
+    if not counts:
+        return ()
+    numeric = counts.most_common(1)[0][0]
+    start = patterns.index(numeric)
+    width = len(head[start])
+    while start and patterns[start - 1] and len(head[start - 1]) == width and _is_point(head[start - 1], numeric):
+        start -= 1  # a damaged first point is no title: it must be refused, not skipped
+    above = [_uncommented(head[i]) for i in (*range(start), *headings) if i < start and any(head[i])]
+    names = next((row for row in reversed(above) if sum(map(bool, row)) >= len(numeric) and len(row) <= width), [])
+    table.set_header(start - 1, [*names, *[""] * (width - len(names))])
+    return numeric
+
+
+def _numbers_in(row: list[str]) -> tuple[int, ...]:
+    return tuple(j for j, cell in enumerate(row) if is_number(cell))
+
+
+def _is_point(row: list[str], numeric: tuple[int, ...]) -> bool:
+    return all(not row[j] or row[j] in NO_NUMBER or re.search(r"\d", row[j]) for j in numeric)
+
+
+def _uncommented(row: list[str]) -> list[str]:
+    return [cell.lstrip("# ") for cell in row[row[:1] == ["#"] :]]

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -31,17 +31,18 @@ def _reader(kind: str) -> Any:
 
 
 @contextmanager
-def _opened(path: Path, *faults: type[Exception]) -> Iterator[IO[bytes]]:
+def _opened(path: Path, *faults: type[Exception]) -> Iterator[Any]:
+    faults += (SyntaxError, EOFError, ValueError, zlib.error, gzip.BadGzipFile)
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
         try:
             yield file
-        except (SyntaxError, EOFError, ValueError, zlib.error, gzip.BadGzipFile, *faults) as error:
+        except faults as error:
             msg = f"{path} is cut short or damaged ({error}). Copy or export it again."
             raise ValueError(msg) from error
 
 
 def read_scans(path: Path, kind: str) -> list[Spectrum]:
-    """The spectra of an mzML or mzXML file, named by their spot or else their id."""
+    """The spectra of an mzML or mzXML file, named by their spot or else their id if there are several."""
     reader = _reader(kind)
     with _opened(path, KeyError, import_extra("pyteomics.auxiliary", extra="mzml").PyteomicsError) as file:
         scans = list(reader(file, use_index=False, read_schema=False, huge_tree=True))
@@ -59,6 +60,7 @@ def read_scans(path: Path, kind: str) -> list[Spectrum]:
             raise ValueError(msg)
         centroided = "centroid spectrum" in scan or scan.get("centroided", all_centroided)
         mz, intensity = scan.get("m/z array", ()), scan.get("intensity array", ())
+        name = name if len(scans) > 1 else ""
         spectra.append(Spectrum(mz, intensity, name, str(path), centroided=centroided, metadata={"spot": spot}))
     return spectra
 

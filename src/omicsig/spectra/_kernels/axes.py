@@ -4,31 +4,30 @@ from omicsig._core.arrays import Floats, Ints
 from omicsig._core.kernel import kernel, subkernel
 
 RUN = 128  # points tried at once
+LEAP = 8  # points passed over at once, between places that are far apart
 
 
 @subkernel
 def count_below(x: Floats, value: float) -> int:
-    low, high = 0, len(x)
-    while low < high:
-        middle = (low + high) // 2
-        if x[middle] < value:
-            low = middle + 1
-        else:
-            high = middle
+    """Bisection by arithmetic, as a processor cannot guess its branches."""
+    low, size = 0, len(x)
+    while size:
+        low += (size - size // 2) * (x[low + size // 2] < value)
+        size //= 2
     return low
 
 
 @kernel
-def shift_axis(x: Floats, knots: Floats, shifts: Floats, out: Floats) -> None:
-    """Add to x the broken line through (knots, shifts), which is level beyond the ends."""
+def broken_line(x: Floats, knots: Floats, heights: Floats, x_weight: float, out: Floats) -> None:
+    """The straight lines that join (knots, heights), level beyond the ends, plus `x_weight` times x."""
     start = 0
     for k in range(len(knots) + 1):
         stop = count_below(x, knots[k]) if k < len(knots) else len(x)
-        knot, shift = knots[max(k - 1, 0)], shifts[max(k - 1, 0)]
-        slope = (shifts[k] - shift) / (knots[k] - knot) if 0 < k < len(knots) else 0.0
+        knot, height = knots[max(k - 1, 0)], heights[max(k - 1, 0)]
+        slope = (heights[k] - height) / (knots[k] - knot) if 0 < k < len(knots) else 0.0
         old, new = x[start:stop], out[start:stop]
         for i in range(len(old)):
-            new[i] = old[i] + (shift + slope * (old[i] - knot))
+            new[i] = x_weight * old[i] + (height + slope * (old[i] - knot))
         start = stop
 
 
@@ -57,11 +56,13 @@ def add_interpolated(x: Floats, y: Floats, at: Floats, total: Floats) -> tuple[i
     j = 0
     for start in range(first, last, RUN):
         stop = min(start + RUN, last)
-        j += max(count_below(x[j:], at[start]) - 1, 0)
         for i in range(start, stop):
+            while j + LEAP + 1 < n and x[j + LEAP] <= at[i]:
+                j += LEAP
             while j + 2 < n and x[j + 1] <= at[i]:
                 j += 1
             if i == start and j + stop - start < n and _add_in_step(x[j:], y[j:], at[i:stop], total[i:]):
+                j += stop - start - 1
                 break
             total[i] += y[j] + (y[j + 1] - y[j]) * ((at[i] - x[j]) / (x[j + 1] - x[j]))
     while last < len(at) and at[last] == x[-1]:

@@ -81,18 +81,13 @@ def lower_hull(x: Floats, y: Floats, corners: Ints) -> int:
 def growing_medians(y: Floats, ordered: Floats, out: Floats) -> None:
     """out[k] is the median of the first 2k + 1 values."""
     for i in range(2 * len(out) - 1):
-        insert(ordered, i, y[i])
+        place = i
+        while place and ordered[place - 1] > y[i]:
+            ordered[place] = ordered[place - 1]
+            place -= 1
+        ordered[place] = y[i]
         if i % 2 == 0:
             out[i // 2] = ordered[i // 2]
-
-
-@subkernel
-def insert(ordered: Floats, count: int, value: float) -> None:
-    """Add a value to the `count` that are already in order."""
-    while count > 0 and ordered[count - 1] > value:
-        ordered[count] = ordered[count - 1]
-        count -= 1
-    ordered[count] = value
 
 
 @kernel

@@ -2,7 +2,6 @@
 
 from omicsig._core.arrays import Floats
 from omicsig._core.kernel import kernel, subkernel
-from omicsig.spectra._kernels.filters import insert
 
 
 @subkernel
@@ -28,9 +27,10 @@ def _local_line(
         sum_y += weight * y[j]
         sum_xx += weight * offset * offset
         sum_xy += weight * offset * y[j]
-    mean_x, mean_y = sum_x / total, sum_y / total
-    variance = sum_xx / total - mean_x * mean_x
-    slope = (sum_xy / total - mean_x * mean_y) / variance if variance > least_spread**2 else 0.0
+    share = 1 / total
+    mean_x, mean_y = sum_x * share, sum_y * share
+    variance = sum_xx * share - mean_x * mean_x
+    slope = (sum_xy * share - mean_x * mean_y) / variance if variance > least_spread**2 else 0.0
     return total, mean_y - slope * mean_x, slope
 
 
@@ -42,8 +42,21 @@ def _slide(x: Floats, start: int, size: int, centre: float) -> int:
     return start
 
 
+@subkernel
+def _median(values: Floats) -> float:
+    """Of values that are not negative. For a few dozen, counting ranks is quicker than sorting."""
+    n, lower, upper = len(values), 0.0, 0.0
+    for i in range(n):
+        rank = 0
+        for j in range(n):
+            rank += values[j] < values[i]
+        lower = max(lower, values[i] * (rank <= (n - 1) // 2))
+        upper = max(upper, values[i] * (rank <= n // 2))
+    return (lower + upper) / 2
+
+
 @kernel
-def lowess(x: Floats, y: Floats, fit: Floats, trust: Floats, ordered: Floats) -> None:
+def lowess(x: Floats, y: Floats, fit: Floats, trust: Floats, errors: Floats) -> None:
     """Smooth two or more points over 2/3 of them, with 3 rounds that discount outliers. x must rise.
 
     A point within 1% of the range after a fitted one is interpolated, as in R.
@@ -66,15 +79,15 @@ def lowess(x: Floats, y: Floats, fit: Floats, trust: Floats, ordered: Floats) ->
                 i += 1
         if not rounds_left:
             return
-        mean_error = 0.0
+        total_error = 0.0
         for i in range(n):
-            insert(ordered, i, abs(y[i] - fit[i]))
-            mean_error += abs(y[i] - fit[i]) / n
-        limit = 3 * (ordered[(n - 1) // 2] + ordered[n // 2])
-        if limit <= 1e-7 * mean_error:
+            errors[i] = abs(y[i] - fit[i])
+            total_error += errors[i]
+        limit = 6 * _median(errors)
+        if limit <= 1e-7 * total_error / n:
             return
         for i in range(n):
-            distance = abs(y[i] - fit[i]) / limit
+            distance = errors[i] / limit
             trust[i] = _taper(distance, (1 - distance * distance) ** 2, 1e-3)
 
 

@@ -1,6 +1,5 @@
-"""A fitted `PeakExtractor` as prediction operations: replicates to one spectrum, and that to a row."""
+"""Prediction operations that turn a sample's raw replicates into one clean spectrum."""
 
-from abc import abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -9,14 +8,11 @@ import numpy as np
 from omicsig._core.arrays import Floats, Values
 from omicsig._core.cache import active_cache, reuse
 from omicsig._core.operations import Operation
-from omicsig._core.text import counted, listed, plain, require_choice
-from omicsig._core.warnings import warn
+from omicsig._core.text import require_choice
 from omicsig.spectra._alignment import MATCHES_NEEDED, apply_warp, warp_alone
 from omicsig.spectra._average import average
 from omicsig.spectra._baseline import remove_baseline
-from omicsig.spectra._binning import heights_at, serving
 from omicsig.spectra._intensity import above, between, divide, median_quotient, own_size, smooth, stabilize
-from omicsig.spectra._kernels import axes
 from omicsig.spectra._peaks import detect_peaks, detect_process_peaks
 from omicsig.spectra._samples import Replicates, as_column, samples_of
 from omicsig.spectra._screening import sum_and_variance
@@ -82,6 +78,10 @@ class FindPeaks(SpectrumOperation, kind="find_peaks"):
     min_height: float = 0.0
     area_ratio: float | None = None
 
+    @property
+    def ignores_axis(self) -> bool:
+        return self.area_ratio is None and self.noise != "supersmoother"
+
     def __call__(self, spectrum: Spectrum) -> Spectrum:
         if self.area_ratio is None:
             return detect_peaks(spectrum, self.noise, snr=self.snr, half_window=self.half_window)
@@ -115,7 +115,7 @@ class MergeReplicates(SpectrumOperation, kind="merge_replicates"):
     find_peaks: FindPeaks
     centroided: bool
     mz_range: Floats  # that a spectrum should cover
-    limits: Floats  # at which it is trimmed
+    limits: Floats  # that the user has set
     average: str
     tolerance: float
     fences: Floats = field(default_factory=lambda: np.array([[-np.inf, np.inf]] * 2))  # of the sum; of the variance
@@ -131,19 +131,27 @@ class MergeReplicates(SpectrumOperation, kind="merge_replicates"):
         super().__post_init__()
         require_choice("warp", self.warp, [*MATCHES_NEEDED, None])
 
+    @property
+    def _margin(self) -> float:
+        return MARGIN * float(self.mz_range[1] - self.mz_range[0])
+
     def measure(self, spectrum: Spectrum) -> Replicate:
         if len(spectrum) and spectrum.centroided != self.centroided:
             this, those = ("a list of peaks", "profiles") if spectrum.centroided else ("a profile", "lists of peaks")
             msg = f"{spectrum.label} is {this}, but the model learnt from {those}. Export it as they were."
             raise ValueError(msg)
+        (low, high), margin = self.mz_range.tolist(), self._margin
         trimmed = between(spectrum, *self.limits.tolist())
+        if len(trimmed):  # an end that is only a little off is left as it is
+            first, last = trimmed.mz[0], trimmed.mz[-1]
+            trimmed = between(trimmed, low if first < low - margin else first, high if last > high + margin else last)
         return Replicate(spectrum, trimmed, *_reused(spectrum, trimmed, "moments", lambda: _measure(trimmed)))
 
     def judge(self, replicate: Replicate) -> None:
         """Note what is wrong with it, as far as its raw intensities show."""
         mz, (low, high) = replicate.trimmed.mz, self.mz_range.tolist()
         (least_sum, most_sum), (least_variance, most_variance) = self.fences.tolist()
-        margin = MARGIN * (high - low)
+        low, margin = max(low, self.clean.cutoff), self._margin
         if not len(replicate.raw):
             replicate.problem = "empty"
         elif not len(mz) or (not self.centroided and min(mz[-1], high) - max(mz[0], low) < (high - low) / 2):
@@ -200,6 +208,19 @@ class MergeReplicates(SpectrumOperation, kind="merge_replicates"):
             replicate.problem = replicate.problem or ("too few landmarks" if len(replicate.peaks) else "no peaks")
         return apply_warp(clean, correction)
 
+    def peaks_of(self, merged: Spectrum, replicates: list[Replicate], find: FindPeaks) -> Spectrum:
+        """The peaks of a merged spectrum. Those of a lone replicate are at the same points in every fold."""
+        first, *others = (replicate for replicate in replicates if replicate.used)
+        rescaled = self.clean.normalize in ("pqn", "median_sum")
+        if others or rescaled or self.centroided or not find.ignores_axis:
+            return find(merged)
+
+        def places() -> Values:
+            return find(merged._with(mz=np.arange(float(len(merged))))).mz.astype(np.int64)
+
+        settings = ("places", *vars(self.clean).values(), *vars(find).values())
+        return merged._take(_reused(first.raw, first.trimmed, settings, places))
+
     def __call__(self, sample: Replicates) -> tuple[Spectrum | None, list[Replicate]]:
         replicates = [self.measure(spectrum) for spectrum in sample]
         for replicate in replicates:
@@ -226,126 +247,3 @@ def _measure(spectrum: Spectrum) -> tuple[float, float]:
             )
             raise ValueError(msg)
     return sum_and_variance(spectrum)
-
-
-@dataclass(frozen=True, eq=False)
-class SpectraToColumns(SpectrumOperation):
-    """A row of numbers for each sample. Subclasses say how it is read off the merged spectrum."""
-
-    merge: MergeReplicates
-    find_peaks: FindPeaks
-
-    @abstractmethod
-    def read_off(self, spectrum: Spectrum, peaks: Spectrum | None = None) -> tuple[Floats, Values]:
-        """The value of each column, and whether a detected peak gave it. `peaks` are the spectrum's, if known."""
-
-    def apply(self, X: Values) -> Floats:
-        ids, samples = samples_of(X)
-        rows, _, replicates = zip(*map(self.read_sample, ids, samples), strict=True)
-        warn_of_poor(ids, replicates)
-        return np.array(rows)
-
-    def read_sample(self, name: Any, sample: Replicates) -> tuple[Floats, Values, list[Replicate]]:
-        merged, replicates = self.merge(sample)
-        return *self.read_off(require_usable(name, merged, replicates)), replicates
-
-
-@dataclass(frozen=True, eq=False)
-class PeakHeights(SpectraToColumns, kind="peak_heights"):
-    """Each peak goes to its nearest centre, which takes the tallest; without one it takes the profile there."""
-
-    centres: Floats
-    _arrays = ("centres",)
-
-    def read_off(self, spectrum: Spectrum, peaks: Spectrum | None = None) -> tuple[Floats, Values]:
-        peaks = self.find_peaks(spectrum) if peaks is None else peaks
-        row, chosen = heights_at(spectrum, self.centres), np.full(len(self.centres), -1)
-        if len(self.centres):
-            axes.tallest_nearest(peaks.mz, peaks.intensity, self.centres, float(self.merge.tolerance), chosen)
-        detected = chosen >= 0
-        row[detected] = peaks.intensity[chosen[detected]]
-        return row, detected
-
-
-@dataclass(frozen=True, eq=False)
-class IntervalHeights(SpectraToColumns, kind="interval_heights"):
-    """PROcess's rule: the tallest peak within tolerance of an interval's middle, else the profile's maximum in it."""
-
-    low: Floats
-    high: Floats
-    _arrays = ("low", "high")
-
-    @property
-    def centres(self) -> Floats:
-        return (self.low + self.high) / 2
-
-    def read_off(self, spectrum: Spectrum, peaks: Spectrum | None = None) -> tuple[Floats, Values]:
-        peaks = self.find_peaks(spectrum) if peaks is None else peaks
-        mz, y, centres = spectrum.mz, spectrum.intensity, self.centres
-        first, last, detected = serving(peaks, centres, self.merge.tolerance)
-        starts, stops = mz.searchsorted(self.low), mz.searchsorted(self.high, "right")
-        row = np.empty(len(centres))
-        for j, (start, stop) in enumerate(zip(starts, stops, strict=True)):
-            if detected[j]:
-                row[j] = peaks.intensity[first[j] : last[j]].max()
-            elif start < stop:
-                row[j] = y[start:stop].max()
-            elif 0 < start < len(mz):
-                row[j] = y[start - 1 if centres[j] - mz[start - 1] <= mz[start] - centres[j] else start]
-            else:
-                row[j] = 0
-        return row, detected
-
-
-@dataclass(frozen=True, eq=False)
-class BinAreas(SpectraToColumns, kind="bin_areas"):
-    """The area under a profile, or the sum of a list of peaks, between each two edges."""
-
-    edges: Floats
-    _arrays = ("edges",)
-
-    @property
-    def centres(self) -> Floats:
-        return (self.edges[:-1] + self.edges[1:]) / 2
-
-    def read_off(self, spectrum: Spectrum, peaks: Spectrum | None = None) -> tuple[Floats, Values]:
-        mz, y = spectrum.mz, spectrum.intensity
-        if spectrum.centroided:
-            row = np.histogram(mz, self.edges, weights=y)[0]
-        else:
-            row = np.diff(np.interp(self.edges, mz, np.append(0, np.cumsum(np.diff(mz) * (y[1:] + y[:-1]) / 2))))
-        return row, row > 0
-
-
-def require_usable(name: Any, merged: Spectrum | None, replicates: list[Replicate]) -> Spectrum:
-    if merged is None:
-        causes = " ".join(f"{one.raw.label} is {one.problem}{_extent(one)}." for one in replicates[:5])
-        msg = (
-            f"Sample {plain(name)!r} has no usable replicate. {causes or 'It has no spectra.'} "
-            "Measure it again, or leave it out."
-        )
-        raise ValueError(msg)
-    return merged
-
-
-def _extent(replicate: Replicate) -> str:
-    if replicate.problem != "out of range":
-        return ""
-    return f": m/z {replicate.raw.mz[0]:g} to {replicate.raw.mz[-1]:g} overlaps too little with the model's range"
-
-
-def warn_of_poor(ids: Any, samples: Any) -> None:
-    """Name the replicates that were left out, and the samples that had only poor ones to go by."""
-    left_out, doubtful = [], []
-    for name, replicates in zip(ids, samples, strict=True):
-        for one in replicates:
-            if one.problem:
-                owner = one.raw.name or f"sample {plain(name)}"
-                (doubtful if one.used else left_out).append(f"{owner}: {one.problem}")
-    if left_out:
-        warn(f"Left out {counted(len(left_out), 'poor replicate')}: {listed(left_out)}.")
-    if doubtful:
-        warn(
-            f"Used {counted(len(doubtful), 'poor spectrum', 'poor spectra')}, for lack of a better replicate: "
-            f"{listed(doubtful)}. Treat the results of those samples with care."
-        )
