@@ -9,7 +9,7 @@ from omicsig.survival import cox, kaplan_meier, logrank, time_dependent_auc
 
 
 def test_curve_and_band_match_lifelines(visits):
-    ours = kaplan_meier(visits, "arm", confidence=0.9).table.query("survival > 0 and survival < 1")
+    ours = kaplan_meier(visits, "arm", level=0.9).table.query("survival > 0 and survival < 1")
     for arm, curve in ours.groupby("group"):
         rows = visits[visits["arm"] == arm]
         peer = KaplanMeierFitter(alpha=0.1).fit(rows["duration"], rows["event"])

@@ -157,3 +157,9 @@ def test_repeated_samples_without_signal_are_rarely_significant(table):
     ]
     assert np.mean([test.p_value < 0.05 for test in tests]) <= 0.08
     assert np.mean([chi2.sf(test.naive_statistic, 1) < 0.05 for test in tests]) > 0.2
+
+
+def test_patients_that_the_folds_split_are_named(result):
+    split = evaluate(LinearDiscriminantAnalysis(), result.data.with_samples(subject=None), cv=2, n_jobs=1)
+    with pytest.raises(ValueError, match="fitted on the same patients.*'P01'"):
+        risk_analysis(split, subject="patient")

@@ -13,7 +13,7 @@ from omicsig.survival._follow_up import Table, complete_rows, filled_rows, read_
 
 
 def time_to_event(data: Table, given: dict[str, Hashable | None], drop_missing: bool, notes: list[str]) -> pd.DataFrame:
-    """The samples taken before the event: their `row` in the data, `subject`, `duration` and `event`.
+    """The samples taken before the event: their `row` in the data, `subject`, `duration`, `event`, `time_to_event`.
 
     `given` maps each argument of `risk_analysis` that names a column to its value.
     """
@@ -25,9 +25,8 @@ def time_to_event(data: Table, given: dict[str, Hashable | None], drop_missing: 
     duration, event = _from_durations(columns, notes) if "duration" in columns else _from_dates(columns)
     rows, lacking = filled_rows(data), (duration.isna() | event.isna()).to_numpy()
     if isinstance(data, Dataset):
-        unknown = (
-            lacking & (event.isna() | columns["duration" if "duration" in columns else "ended_at"].isna()).to_numpy()
-        )
+        last = columns["duration" if "duration" in columns else "ended_at"]
+        unknown = lacking & (event.isna() | last.isna()).to_numpy()
         notes += [f"Left out {counted(unknown.sum(), 'sample')} without follow-up."] if unknown.any() else []
         rows = ~unknown
     causes = {column.name: column for role, column in columns.items() if role != "event_at"}
@@ -39,7 +38,7 @@ def time_to_event(data: Table, given: dict[str, Hashable | None], drop_missing: 
         raise _after_the_end("Samples", table.index[late])
     if (after := (table["duration"] <= 0) & (table["event"] == 1)).any():
         notes.append(f"Left out {counted(after.sum(), 'sample')} taken at or after the event.")
-    return table[~after]
+    return table.assign(time_to_event=table["duration"].where(table["event"] == 1))[~after]
 
 
 def _column_names(data: Table, given: dict[str, Hashable | None]) -> dict[str, Hashable]:

@@ -7,18 +7,16 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
-from scipy.stats import rankdata
 
 from omicsig._core.arrays import Floats, Ints
 from omicsig._core.summary import Summary
 from omicsig._core.text import listed, require_choice
 from omicsig._core.warnings import warn
-from omicsig.dataset import Dataset
-from omicsig.stats._concordance import distinct_times, pair_counts
+from omicsig.stats._intervals import z_value
 from omicsig.survival._covariates import Terms, read_terms
-from omicsig.survival._follow_up import FollowUp, Names, Summarised, Table, as_list, read_follow_up
-from omicsig.survival._inference import by_subject, chi_square, normal_quantile, robust_score
-from omicsig.survival._kaplan_meier import survival_before
+from omicsig.survival._diagnostics import concordance_with_error, time_weights, trend_statistics
+from omicsig.survival._follow_up import FollowUp, Names, Summarised, Table, covariate_names, read_follow_up
+from omicsig.survival._inference import by_subject, chi_square, robust_score
 from omicsig.survival._likelihood import Likelihood, maximise
 from omicsig.survival._risk_sets import RiskSets, Ties
 
@@ -65,7 +63,7 @@ def cox(
     event: Hashable | None = None,
     subject: Hashable | None = None,
     cap: float | None = None,
-    confidence: float = 0.95,
+    level: float = 0.95,
     time_scale: Literal["km", "rank"] = "km",
     drop_missing: bool = False,
 ) -> CoxTable:
@@ -84,7 +82,7 @@ def cox(
         Columns whose labels each have their own baseline hazard.
     ties : {"efron", "breslow"}, default="efron"
         How events at the same time are handled. Efron's rule is the more exact.
-    duration, event, subject, cap, confidence, drop_missing
+    duration, event, subject, cap, level, drop_missing
         As for `kaplan_meier`.
     time_scale : {"km", "rank"}, default="km"
         What the proportional-hazards check takes as time: the Kaplan-Meier estimate, or the rank.
@@ -100,8 +98,8 @@ def cox(
     [5.41, 0.15]
     """
     require_choice("time_scale", time_scale, ("km", "rank"))
-    z = normal_quantile(confidence)
-    names = as_list(data.roles.covariates if covariates is None and isinstance(data, Dataset) else covariates)
+    z = z_value(level)
+    names = covariate_names(data, covariates)
     if not names:
         msg = "Name at least one column with covariates=, such as cox(data, ['age', 'sex'])."
         raise ValueError(msg)
@@ -140,11 +138,13 @@ def cox(
     table = CoxTable(columns, index=pd.Index(terms.names, name="term"))
     table.tests = _test_table(["likelihood_ratio", "wald", "score"], len(coef), plain, robust)
     sets = [*(terms.source == j for j in range(len(names))), np.ones(len(coef), dtype=bool)]
-    weights = _time_weights(rows, risk, time_scale) * (np.nan if infinite.any() else 1)
+    weights = time_weights(rows, risk, time_scale) * (np.nan if infinite.any() else 1)
     table.proportional_hazards = _test_table(
-        [*names, "global"], np.sum(sets, axis=1), *_trend_statistics(fitted, weights, sets, clusters)
+        [*names, "global"], np.sum(sets, axis=1), *trend_statistics(fitted, weights, sets, clusters)
     )
-    table.concordance, table.concordance_se = _concordance(rows, risk.order, (terms.design * fit.coef).sum((1, 2)))
+    table.concordance, table.concordance_se = concordance_with_error(
+        rows, risk.order, (terms.design * fit.coef).sum((1, 2))
+    )
     table.log_likelihood, table.null_log_likelihood = float(fit.value[0]), float(null.value[0])
     table.n_samples, table.n_subjects, table.n_events = len(rows.event), rows.n_subjects, len(risk.events)
     table.notes, table._heading = rows.notes, _heading(table, rows)
@@ -174,41 +174,6 @@ def _test_table(names: list[Any], df: Any, plain: list[float], robust: list[floa
     statistic = plain if robust is None else robust
     columns = {"statistic": statistic, "df": df, "p_value": chdtrc(df, np.maximum(statistic, 0))}
     return pd.DataFrame(columns if robust is None else columns | {"naive_statistic": plain}, index=names)
-
-
-def _time_weights(rows: FollowUp, risk: RiskSets, time_scale: str) -> Floats:
-    place = distinct_times(rows.duration)[1].astype(float)
-    time = rankdata(place) / len(place) if time_scale == "rank" else 1 - survival_before(place, rows.event)
-    at_events = time[risk.order[risk.events]]
-    return (at_events - at_events.mean())[:, None, None]
-
-
-def _trend_statistics(
-    fitted: Likelihood, weights: Floats, sets: list[Any], clusters: Ints | None
-) -> tuple[list[float], list[float] | None]:
-    """Score tests for adding term x time to the model, for each set of terms: plain, and by subject."""
-    mixed = fitted.information(weights)[..., 0]
-    explained = fitted.covariance()[..., 0] @ mixed
-    variance = fitted.information(weights**2)[..., 0] - mixed @ explained
-    residuals = fitted.residuals(weights)[..., 0] - fitted.residuals()[..., 0] @ explained
-    score = residuals.sum(axis=0)
-    plain = [chi_square(score[terms], variance[np.ix_(terms, terms)]) for terms in sets]
-    if clusters is None:
-        return plain, None
-    totals = by_subject(residuals, clusters)
-    return plain, [robust_score(totals[:, terms]) for terms in sets]
-
-
-def _concordance(rows: FollowUp, order: Ints, score: Floats) -> tuple[float, float]:
-    """Harrell's C within strata, with its jackknife error over subjects. `score` is in `order`."""
-    cuts: Any = [] if rows.strata is None else np.flatnonzero(np.diff(rows.strata[order])) + 1
-    columns = np.split(np.array([rows.duration[order], rows.event[order], score]), cuts, axis=1)
-    concordant, comparable = np.hstack([pair_counts(*stratum) for stratum in columns])
-    if not comparable.any():
-        return np.nan, np.nan
-    estimate = concordant.sum() / comparable.sum()
-    influence = 2 * np.bincount(rows.subject[order], concordant - estimate * comparable) / comparable.sum()
-    return float(estimate), float(np.linalg.norm(influence))
 
 
 def _heading(table: CoxTable, rows: FollowUp) -> Summary:

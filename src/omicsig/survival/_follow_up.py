@@ -29,6 +29,11 @@ def as_list(names: Names) -> list[Any]:
     return as_names(names)
 
 
+def covariate_names(data: Table, covariates: Names) -> list[Any]:
+    """The covariates given; by default those of a `Dataset`."""
+    return as_list(data.roles.covariates if covariates is None and isinstance(data, Dataset) else covariates)
+
+
 def role_column(data: Table, role: str, given: Hashable | None) -> Hashable | None:
     """The column given for a role; else the `Dataset`'s; else a plain table's column of that very name."""
     if not isinstance(data, Table):
@@ -149,11 +154,11 @@ def read_follow_up(
     data: Table,
     columns: Sequence[Hashable],
     *,
-    duration: Hashable | None,
-    event: Hashable | None,
-    subject: Hashable | None,
-    cap: float | None,
-    drop_missing: bool,
+    duration: Hashable | None = None,
+    event: Hashable | None = None,
+    subject: Hashable | None = None,
+    cap: float | None = None,
+    drop_missing: bool = False,
     strata: Names = None,
 ) -> FollowUp:
     """Find the outcome, the subjects and `columns`. A `Dataset`'s samples without follow-up are unlabelled."""

@@ -1,17 +1,9 @@
-"""Intervals and tests, and how they take subjects into account."""
+"""Tests, and how they take subjects into account."""
 
 import numpy as np
 from scipy.sparse import csc_array
-from scipy.special import ndtri
 
 from omicsig._core.arrays import Floats, Ints
-
-
-def normal_quantile(confidence: float) -> float:
-    if not 0 < confidence < 1:
-        msg = f"confidence is a share between 0 and 1, got {confidence}. For 95%, pass 0.95."
-        raise ValueError(msg)
-    return float(ndtri((1 + confidence) / 2))
 
 
 def by_subject(values: Floats, subject: Ints) -> Floats:

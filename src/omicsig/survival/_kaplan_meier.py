@@ -13,8 +13,8 @@ from omicsig._core.arrays import Floats, Ints, Values
 from omicsig._core.summary import Summary
 from omicsig._core.text import require_choice
 from omicsig.stats._concordance import distinct_times
+from omicsig.stats._intervals import z_value
 from omicsig.survival._follow_up import Names, Summarised, Table, as_list, label_rows, read_follow_up
-from omicsig.survival._inference import normal_quantile
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -61,7 +61,7 @@ def kaplan_meier(
     subject: Hashable | None = None,
     cap: float | None = None,
     band: Literal["log-log", "log"] = "log-log",
-    confidence: float = 0.95,
+    level: float = 0.95,
     drop_missing: bool = False,
 ) -> KaplanMeier:
     """Estimate the share of samples still free of the event at each time.
@@ -81,8 +81,8 @@ def kaplan_meier(
         Cut follow-up at this time: later events count as censored then.
     band : {"log-log", "log"}, default="log-log"
         The scale on which the pointwise band is symmetric. R's default is "log".
-    confidence : float, default=0.95
-        Level of the band and of the medians' limits.
+    level : float, default=0.95
+        Confidence level of the band and of the medians' limits.
     drop_missing : bool, default=False
         Leave out, and note, the samples that lack a value in use. By default they are an error.
 
@@ -100,7 +100,7 @@ def kaplan_meier(
     [8.0]
     """
     require_choice("band", band, ("log-log", "log"))
-    z = normal_quantile(confidence)
+    z = z_value(level)
     rows = read_follow_up(
         data, as_list(by), duration=duration, event=event, subject=subject, cap=cap, drop_missing=drop_missing
     )
@@ -118,7 +118,7 @@ def kaplan_meier(
     names = ("n_samples", "n_subjects", "n_events", "median", "low", "high")
     by_group = pd.DataFrame(dict(zip(names, map(np.array, zip(*medians, strict=True)), strict=True)), groups)
     summary = rows.summary("Kaplan-Meier")
-    summary.tables.append((f"Median time to the event, with {confidence:.0%} limits", by_group))
+    summary.tables.append((f"Median time to the event, with {level:.0%} limits", by_group))
     group = groups.repeat([len(curve["time"]) for curve in curves])
     return KaplanMeier(pd.DataFrame({"group": group, **table}, copy=False), by_group, rows.notes, summary)
 

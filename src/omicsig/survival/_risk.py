@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,11 +14,18 @@ from omicsig._core.summary import Summary
 from omicsig._core.text import listed
 from omicsig._core.warnings import warn
 from omicsig.dataset import Dataset
-from omicsig.survival._auc import auc_by_horizon, auc_with_limits, read_times
+from omicsig.survival._auc import auc_by_horizon, by_lead_time, read_times
 from omicsig.survival._clock import time_to_event
 from omicsig.survival._cox import CoxTable, cox
-from omicsig.survival._follow_up import FollowUp, Names, Summarised, Table, as_list, read_columns, read_follow_up
-from omicsig.survival._inference import normal_quantile
+from omicsig.survival._follow_up import (
+    FollowUp,
+    Names,
+    Summarised,
+    Table,
+    covariate_names,
+    read_columns,
+    read_follow_up,
+)
 from omicsig.survival._kaplan_meier import KaplanMeier, kaplan_meier
 from omicsig.survival._logrank import LogRank, logrank
 from omicsig.survival._scores import read_scores
@@ -57,8 +63,8 @@ class RiskAnalysis(Summarised):
         By time before the event, cut at the horizons, and for "no event": `n_samples`, `n_subjects`, the
         scores' `median`, `q1` and `q3`, `share_high`, and their `auc` against "no event" with `low` and `high`.
     samples : DataFrame
-        What was analysed: `subject`, capped `duration` and `event`, `score`, `group`, `time_to_event` (not
-        capped; NaN without an event) and the covariates. The other functions take it as it is.
+        What was analysed: `subject`, capped `duration` and `event`, `time_to_event` (not capped; NaN without an
+        event), `score`, `group` and the covariates. The other functions take it as it is.
     notes : list of str
         How the input was read, and what was left out.
     """
@@ -143,45 +149,41 @@ def risk_analysis(
     (True, [365.0, 730.0, 1095.0])
     """
     data = _study_of(result, samples)
-    names = as_list(data.roles.covariates if covariates is None and isinstance(data, Dataset) else covariates)
     notes: list[str] = []
     clock = {"duration": duration, "event": event, "sampled_at": sampled_at, "ended_at": ended_at, "event_at": event_at}
     table = time_to_event(data, clock | {"subject": subject}, drop_missing, notes)
     table, rule = read_scores(result, data, table, score, threshold, drop_missing, notes)
     out_of_fold = len(result.folds) > 1 if isinstance(result, Evaluation) else out_of_fold
-    places = table.pop("row")
-    table["time_to_event"] = table["duration"].where(table["event"] == 1)
-    labels = [f"{name} (covariate)" if name in table else name for name in names]
-    columns = read_columns(data, names, notes)
-    for label, name in zip(labels, names, strict=True):
-        table[label] = columns[name].array.take(places.to_numpy())
+    labels = _add_covariates(table, data, covariate_names(data, covariates), notes)
 
-    def read(cap: float | None) -> FollowUp:
-        return read_follow_up(table, [], duration=None, event=None, subject=None, cap=cap, drop_missing=False)
-
-    whole, rows = read(None), read(cap)
+    whole, rows = read_follow_up(table, []), read_follow_up(table, [], cap=cap)
     times = _default_horizons(whole, cap) if horizons is None else np.unique(read_times(horizons, "horizons"))
-    z = normal_quantile(0.95) * np.sqrt(WIDENING if out_of_fold else 1)
-    auc, lead_time = auc_by_horizon(whole, table["score"].to_numpy(), times, z), _lead_time(table, whole, times, z)
-    table["duration"], table["event"] = rows.duration, rows.event.astype(np.int64)
-    curves, alone = kaplan_meier(table, "group"), cox(table, "score")
-    adjusted = cox(table, ["score", *labels], drop_missing=drop_missing) if names else None
-    test = logrank(table, "group") if len(curves.medians) == 2 else None
-    if test is None:
-        warn(f"All samples are {table['group'].iloc[0]!r} ({rule}), so no groups are compared. Check the threshold.")
-    tests = _tests(table, test, labels, _OUT_OF_FOLD_VARIANCE if out_of_fold else 1.0)
-    notes += [*rows.notes, *(() if adjusted is None else (f"Adjusted model: {note}" for note in adjusted.notes))]
-    for part in (test, alone, adjusted) if out_of_fold else ():
-        if part is not None:
-            part._add_note("This takes out-of-fold scores as fixed. Report the p-values of the analysis' `tests`.")
+    scores, widening = table["score"].to_numpy(), WIDENING if out_of_fold else 1.0
+    auc = auc_by_horizon(whole, scores, times, 0.95, widening)
+    lead_time = by_lead_time(whole, scores, (table["group"] == "high").to_numpy(), times, widening)
 
+    table["duration"], table["event"] = rows.duration, rows.event.astype(np.int64)
+    notes += rows.notes
+    curves, alone, adjusted, test = kaplan_meier(table, "group"), cox(table, "score"), None, None
+    if labels:
+        adjusted = cox(table, ["score", *labels], drop_missing=drop_missing)
+        notes += [f"Adjusted model: {note}" for note in adjusted.notes]
+    if len(curves.medians) == 2:
+        test = logrank(table, "group")
+    else:
+        warn(f"All samples are {table['group'].iloc[0]!r} ({rule}), so no groups are compared. Check the threshold.")
+    for part in (test, alone, adjusted):
+        if out_of_fold and part is not None:
+            part._add_note("This takes out-of-fold scores as fixed. Report the p-values of the analysis' `tests`.")
+    tests = _tests(table, test, labels, _OUT_OF_FOLD_VARIANCE if out_of_fold else 1.0)
     p_value = float(tests.at["groups", "p_value"])
+
     summary = replace(rows, notes=notes).summary("Risk analysis")
     origin = "out-of-fold, which the p-values allow for" if out_of_fold else "taken as not fitted on these subjects"
     summary.lines[:0] = [("high first", f"p = {p_value:.2g} (log-rank)"), ("groups", rule), ("scores", origin)]
     summary.tables += [
         ("Groups, with the median time to the event", curves.medians),
-        ("Tests that high scores come before the event", _with_ratios(tests, alone, adjusted, table["score"].std())),
+        ("Tests that high scores come before the event", _with_ratios(tests, alone, adjusted, scores.std(ddof=1))),
         ("AUC for the event by each horizon", auc),
         ("Scores by time before the event", lead_time.drop(columns=["q1", "q3"])),
     ]
@@ -202,6 +204,15 @@ def _study_of(result: Any, samples: pd.DataFrame | None) -> Table:
         msg = f"samples= adds to a Dataset. Join the columns {listed(samples.columns)} to the table itself."
         raise ValueError(msg)
     return data.with_samples(samples)
+
+
+def _add_covariates(table: pd.DataFrame, data: Table, names: list[Any], notes: list[str]) -> list[Any]:
+    """Put the covariates in the place of `row`, and return their columns. One called "group", say, is renamed."""
+    places, columns = table.pop("row").to_numpy(), read_columns(data, names, notes)
+    labels = [f"{name} (covariate)" if name in table else name for name in names]
+    for label, name in zip(labels, names, strict=True):
+        table[label] = columns[name].array.take(places)
+    return labels
 
 
 def _default_horizons(rows: FollowUp, cap: float | None) -> Floats:
@@ -227,22 +238,3 @@ def _with_ratios(tests: pd.DataFrame, alone: CoxTable, adjusted: CoxTable | None
     fits = {"score": alone, "adjusted": adjusted}
     coef = pd.Series({name: fit.at["score", "coef"] for name, fit in fits.items() if fit is not None})
     return tests.assign(hazard_ratio_per_sd=np.exp(coef * spread))
-
-
-def _lead_time(table: pd.DataFrame, rows: FollowUp, horizons: Floats, z: float) -> pd.DataFrame:
-    score, high = table["score"].to_numpy(), (table["group"] == "high").to_numpy()
-    spared, window = rows.event == 0, np.searchsorted(horizons, rows.duration)
-    labels = [*(f"{start:g} to {end:g}" for start, end in pairwise([0, *horizons])), f"over {horizons[-1]:g}"]
-    sets = {label: ~spared & (window == place) for place, label in enumerate(labels)} | {"no event": spared}
-    results = {
-        label: [
-            *(members.sum(), len(np.unique(rows.subject[members]))),
-            *np.quantile(score[members], [0.5, 0.25, 0.75]),
-            high[members].mean(),
-            *auc_with_limits(score, members & ~spared, spared, np.ones(len(score)), rows.subject, z),
-        ]
-        for label, members in sets.items()
-        if members.any()
-    }
-    names = ["n_samples", "n_subjects", "median", "q1", "q3", "share_high", "auc", "low", "high"]
-    return pd.DataFrame(list(results.values()), pd.Index(list(results), name="before_event"), names)

@@ -27,6 +27,7 @@ def read_scores(
     label = None
     if isinstance(result, Evaluation):
         source, label = result.scores, _class_of_score(result, name)
+        _refuse_split_subjects(result, table)
         _warn_of_training_subjects(result, table, notes)
     column = read_columns(source, [name], notes)[name].iloc[table["row"]]
     # A splitter may leave samples untested, which is no fault in the data.
@@ -62,6 +63,16 @@ def _class_of_score(result: Evaluation, name: Hashable) -> Any:
         msg = f"Say which of the evaluation's scores stands for risk, with score= one of {listed(choices, 12)}."
         raise ValueError(msg)
     return choices[name]
+
+
+def _refuse_split_subjects(result: Evaluation, table: pd.DataFrame) -> None:
+    units = result.data.groups.iloc[table["row"]].groupby(table["subject"], observed=True).nunique()
+    if result.is_cross_validated and len(split := units.index[units > 1]):
+        msg = (
+            f"The scores were fitted on the same patients: evaluate did not know that the samples of {listed(split)} "
+            "belong together. Give the Dataset this subject= column, and evaluate again."
+        )
+        raise ValueError(msg)
 
 
 def _warn_of_training_subjects(result: Evaluation, table: pd.DataFrame, notes: list[str]) -> None:

@@ -8,13 +8,14 @@ from scipy.special import erfc
 
 from omicsig._core.arrays import Floats, Ints, Mask
 from omicsig._core.inputs import name_cell, require_finite, to_matrix
-from omicsig._core.text import counted, listed
+from omicsig._core.text import counted
 from omicsig.dataset import Dataset
 from omicsig.stats import q_values
+from omicsig.stats._intervals import z_value
 from omicsig.survival._covariates import read_terms
 from omicsig.survival._cox import hazard_ratios
-from omicsig.survival._follow_up import FollowUp, Names, Table, as_list, read_follow_up, role_column
-from omicsig.survival._inference import by_subject, normal_quantile
+from omicsig.survival._follow_up import FollowUp, Names, Table, as_list, covariate_names, read_follow_up, role_column
+from omicsig.survival._inference import by_subject
 from omicsig.survival._likelihood import Likelihood, maximise, standardised
 from omicsig.survival._risk_sets import RiskSets, Ties
 
@@ -31,7 +32,7 @@ def cox_screen(
     event: Hashable | None = None,
     subject: Hashable | None = None,
     cap: float | None = None,
-    confidence: float = 0.95,
+    level: float = 0.95,
     drop_missing: bool = False,
 ) -> pd.DataFrame:
     """Fit a Cox model to each feature, alone or beside the covariates.
@@ -42,7 +43,7 @@ def cox_screen(
         A row per sample. In a plain table, every column that no other argument names is a feature.
     covariates : str or list of str, optional
         Columns to adjust for. By default the `Dataset`'s covariates; `[]` for none.
-    strata, ties, duration, event, subject, cap, confidence
+    strata, ties, duration, event, subject, cap, level
         As for `cox`.
     drop_missing : bool, default=False
         Fit each feature on the samples that have it and every covariate. By default a gap is an error.
@@ -62,7 +63,7 @@ def cox_screen(
     >>> cox_screen(table)["coef"].round(2).to_dict()
     {'IL6': 1.06, 'flat': nan}
     """
-    names = as_list(data.roles.covariates if covariates is None and isinstance(data, Dataset) else covariates)
+    names = covariate_names(data, covariates)
     rows = read_follow_up(
         data, names, duration=duration, event=event, subject=subject, strata=strata, cap=cap, drop_missing=drop_missing
     )
@@ -73,7 +74,7 @@ def cox_screen(
         used = [*(role_column(data, *role) for role in roles.items()), *names, *as_list(strata)]
         X = data.loc[:, ~data.columns.isin(used)]
     if not X.shape[1]:
-        msg = f"The table has no feature to screen, only {listed(data.columns)}."
+        msg = "There is no feature to screen: the data holds only the outcome and the columns named beside it."
         raise ValueError(msg)
     values = to_matrix(X)
     require_finite(values, X, "cox_screen", allow_nan=True)
@@ -83,14 +84,14 @@ def cox_screen(
             "Impute first, or pass drop_missing=True to fit each feature on the samples that have it."
         )
         raise ValueError(msg)
-    return screen_table(values if rows.rows.all() else values[rows.rows], rows, ties, confidence).set_axis(
+    return screen_table(values if rows.rows.all() else values[rows.rows], rows, ties, level).set_axis(
         X.columns.rename("feature")
     )
 
 
-def screen_table(values: Floats, rows: FollowUp, ties: Ties, confidence: float = 0.95) -> pd.DataFrame:
+def screen_table(values: Floats, rows: FollowUp, ties: Ties, level: float = 0.95) -> pd.DataFrame:
     """The table of `cox_screen`, by position. Each column of `values` is fitted on the rows that have it."""
-    z = normal_quantile(confidence)
+    z = z_value(level)
     risk = RiskSets(rows.duration, rows.event, rows.strata, ties)
     adjusters = np.empty((len(values), 0))
     if rows.columns:
