@@ -7,6 +7,8 @@ import pandas as pd
 
 from omicsig._core.arrays import Floats
 
+_MOST_FEATURES = 2000
+
 
 def cumulative_hazard(duration: Floats, event: Floats) -> Floats:
     """The Nelson-Aalen estimate at each sample's own time."""
@@ -35,6 +37,23 @@ def unit_columns(values: Floats) -> Floats:
     length = np.sqrt(np.einsum("ij,ij->j", result, result))
     result /= np.where(length > 1e-12 * size, length, np.inf)
     return result
+
+
+def logged_if_raw(values: Floats, judged_by: Floats | None = None) -> Floats:
+    """Logs, if the values or the table that they come from look like counts or raw intensities."""
+    table = values if judged_by is None else judged_by
+    some = table[:: len(table) // 50 + 1, :: table.shape[1] // _MOST_FEATURES + 1]
+    some = some[np.isfinite(some)]
+    raw = len(some) and some.min() >= 0 and some.max() > 100 and some.mean() > 1.5 * np.median(some)
+    return np.log2(np.maximum(values, 0) + 1) if raw else values
+
+
+def most_variable(values: Floats) -> Floats:
+    """The features that vary most in up to 200 of the samples, logged if they are raw."""
+    some = logged_if_raw(values[:: len(values) // 200 + 1], values)
+    spread = np.einsum("ij,ij->j", unit_columns(some), np.where(np.isfinite(some), some, 0))
+    chosen = np.argsort(-spread, kind="stable")[: min(_MOST_FEATURES, np.count_nonzero(spread))]
+    return logged_if_raw(values[:, np.sort(chosen)], values)
 
 
 def correlation_scores(X: Floats, y: Any, headline: str) -> Floats:

@@ -66,7 +66,7 @@ def predictive_values(result: Evaluation, prevalence: ArrayLike) -> pd.DataFrame
 
 
 def _log_ratio(top: Floats, bottom: Floats) -> Floats:
-    """The log of a ratio of shares, and its limits from theirs (Donner and Zou 2012), which holds at a share of 0."""
+    """The log of a ratio of shares, and its limits from theirs (the MOVER method), which holds at a share of 0."""
 
     def lower_limit(top: Floats, bottom: Floats) -> float:
         (a, a_low, _), (b, _, b_high) = top, bottom

@@ -54,8 +54,8 @@ class PanelSizes(Comparison):
     def _summary(self) -> Summary:
         summary = super()._summary()
         summary.title = f"{METRIC_NAMES[self.headline]} against the limit on the panel's size"
-        smallest = "no limit keeps" if self.smallest is None else f"{counted(self.smallest, 'feature')} keep"
-        summary.lines.insert(0, ("smallest", f"{smallest} within {self.tolerance:g} of the best"))
+        smallest = "no limit" if self.smallest is None else f"a limit of {self.smallest}"
+        summary.lines.insert(0, ("smallest", f"{smallest} stays within {self.tolerance:g} of the best"))
         return summary
 
 

@@ -1,6 +1,7 @@
 """What the functions that read an `Evaluation` have in common."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -75,12 +76,27 @@ def rarest_side(study: Study, rows: Ints) -> int:
     return min(len(np.unique(study.subject[rows][side])) for side in sides)
 
 
+def against_rest(entries: Predictions) -> list[Predictions]:
+    """Entries with a score for each class, as one two-class problem for each. Others stay as they are."""
+    truth, score = entries.truth[:, :1], entries.score
+    if score.shape[1] == 1:
+        return [entries]
+    return [replace(entries, truth=1.0 * (truth == k), score=score[:, [k]]) for k in range(score.shape[1])]
+
+
+class RefitError(ValueError):
+    """A model that fitted its own folds could not be fitted on smaller ones."""
+
+
 def refit(result: Evaluation, splits: Sequence[Split], n_jobs: int | None) -> Predictions:
     """The labelled entries of the result's model on other folds. `fold` is a position in `splits`."""
-    with muted():
-        return evaluate(
-            result.estimator, result.data, cv=splits, n_jobs=n_jobs, random_state=result.random_state or 0
-        )._labelled
+    options = {"cv": splits, "n_jobs": n_jobs, "random_state": result.random_state or 0}
+    try:
+        with muted():
+            return evaluate(result.estimator, result.data, **options)._labelled
+    except ValueError as error:
+        msg = f"The model could not be fitted on fewer subjects. {error}"
+        raise RefitError(msg) from error
 
 
 def with_entries(result: Evaluation, entries: Predictions, task: Task | None = None) -> Evaluation:

@@ -16,7 +16,7 @@ from omicsig.validation._audit import _measurements as measurements
 from omicsig.validation._audit._case import Case, Check, headline_figure
 from omicsig.validation._evaluation import Evaluation
 from omicsig.validation._permutations import require_count
-from omicsig.validation._results import CHANCE, p_text, rarest_side, require_result, with_interval
+from omicsig.validation._results import CHANCE, RefitError, p_text, rarest_side, require_result, with_interval
 
 
 class Audit(pd.DataFrame):
@@ -103,8 +103,12 @@ def _run_checks(case: Case, refit: bool, permutations: int) -> dict[str, Check]:
     measured, enough = measurements.Measurements(case), rarest_side(case.study, case.rows) >= 3
 
     def if_enough(check: Callable[..., Check], *arguments: Any) -> Check:
-        too_few = Check("not run", "This takes three subjects of every class, or with the event.")
-        return check(case, *arguments) if enough else too_few
+        if not enough:
+            return Check("not run", "This takes three subjects of every class, or with the event.")
+        try:
+            return check(case, *arguments)
+        except RefitError as error:
+            return Check("not run", str(error))
 
     checks = {
         "chance": _chance(case),

@@ -25,7 +25,7 @@ from omicsig.validation._audit._case import (
 from omicsig.validation._compare import Comparison
 from omicsig.validation._evaluate import evaluate
 from omicsig.validation._metrics import NO_FIGURE
-from omicsig.validation._results import CHANCE, p_text, rarest_side, refit, with_entries, with_interval
+from omicsig.validation._results import CHANCE, against_rest, p_text, rarest_side, refit, with_entries, with_interval
 from omicsig.validation._splits import LeaveOneBatchOut
 
 NO_COVARIATES = Check("not run", "No covariates, such as age, are named.")
@@ -191,10 +191,7 @@ def _figure_within(case: Case, strata: Ints) -> float:
             if np.ptp(_centred(case.outcome, strata)) > 1e-9
             else np.nan
         )
-    sides = [entries]
-    if entries.score.shape[1] > 1:
-        truth, score = entries.truth[:, :1], entries.score
-        sides = [replace(entries, truth=1.0 * (truth == k), score=score[:, [k]]) for k in range(score.shape[1])]
+    sides = against_rest(entries)
     figures = np.array([(task.statistic(part)[0], len(part)) for side in sides for part in side.by(strata)])
     figures = figures[np.isfinite(figures[:, 0])]
     return float(np.average(figures[:, 0], weights=figures[:, 1])) if len(figures) else np.nan
@@ -205,7 +202,9 @@ def _centred(columns: Floats, strata: Ints) -> Floats:
 
 
 def _p_of_fixed_scores(case: Case, strata: Ints) -> float:
-    ranks = _centred(rankdata(case.entries.score, axis=0), strata)
+    ranks, columns = rankdata(case.entries.score, axis=0), covariate_matrix(case.samples, case.data.roles.covariates)
+    ranks, columns = _centred(ranks, strata), _centred(np.hstack([columns, rankdata(columns, axis=0)]), strata)
+    ranks -= columns @ np.linalg.lstsq(columns, ranks)[0]  # age still varies a little within a band of ages
     if ranks.shape[1] > 1:  # a cohort may lack some of the model's classes
         present = np.unique(case.entries.truth[:, 0]).astype(int)
         ranks = ranks[:, present[-case.outcome.shape[1] :]]

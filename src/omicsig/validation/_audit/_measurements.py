@@ -8,7 +8,7 @@ from scipy.special import stdtr
 
 from omicsig._core.arrays import Floats, Ints, Mask
 from omicsig._core.text import counted, listed
-from omicsig.validation._association import unit_columns
+from omicsig.validation._association import most_variable, unit_columns
 from omicsig.validation._audit._case import (
     LEVEL,
     NO_BATCH,
@@ -21,7 +21,6 @@ from omicsig.validation._audit._case import (
 from omicsig.validation._results import CHANCE, p_text
 
 _NO_NUMBERS = Check("not run", "The features are not numbers, as with raw spectra.")
-_MOST_FEATURES = 2000
 _BLOCK = 1000  # columns or samples at a time, to bound the memory
 _NEIGHBOURS = 6, 12  # far enough to look past a sample's replicates
 _NEAR = 0.5  # a duplicate's distance, over that of the sixth neighbour
@@ -35,26 +34,6 @@ class Measurements:
         self.frame = frame if case.study.matrix is not None else frame.select_dtypes("number")
         self.values = self.frame.to_numpy(float)
         self.blocks = [slice(start, start + _BLOCK) for start in range(0, self.values.shape[1], _BLOCK)]
-
-
-def most_variable(values: Floats) -> Floats:
-    """The features that vary most, as logs if they look like counts or raw intensities, with NaN for gaps."""
-    some = values[:: len(values) // 50 + 1, :: values.shape[1] // _MOST_FEATURES + 1]
-    some = some[np.isfinite(some)]
-    raw = len(some) and some.min() >= 0 and some.max() > 100 and some.mean() > 1.5 * np.median(some)
-
-    def prepared(block: Floats) -> Floats:
-        block = np.where(np.isfinite(block), block, np.nan)
-        return np.log2(np.maximum(block, 0) + 1) if raw else block
-
-    def spread(block: Floats) -> Floats:
-        block = prepared(block)
-        return np.einsum("ij,ij->j", unit_columns(block), np.nan_to_num(block, copy=False))
-
-    judged_on = values[:: len(values) // 200 + 1]
-    spreads = np.concatenate([spread(judged_on[:, at : at + _BLOCK]) for at in range(0, values.shape[1], _BLOCK)])
-    chosen = np.argsort(-spreads, kind="stable")[: min(_MOST_FEATURES, np.count_nonzero(spreads))]
-    return prepared(values[:, np.sort(chosen)])
 
 
 def duplicates(case: Case, measured: Measurements) -> Check:

@@ -1,0 +1,108 @@
+"""What all figures share. Nothing here touches matplotlib's global settings."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from omicsig._core.arrays import Ints
+from omicsig.validation._results import METRIC_NAMES
+
+# Okabe and Ito's colours, which stay apart with the common kinds of colour blindness.
+BLUE, RED, GREEN, ORANGE, PINK, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
+GREY, DARK, FAINT = "#8C8C8C", "#222222", "#D4D4D4"
+_COLOURS = (BLUE, RED, GREEN, ORANGE, PINK, SKY, DARK)
+_MARKERS = "os^Dv<>PX*"
+_DASHES = ("-", "--", "-.", ":")
+SIZE = (4.6, 3.9)  # inches
+
+
+def new_axes(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot  # which picks a backend, so it is loaded only when needed
+
+        ax = pyplot.figure(figsize=size, layout="constrained").add_subplot()
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def rows_high(n_rows: int) -> tuple[float, float]:
+    """A figure size that has room for a label on each row."""
+    return SIZE[0], 1.3 + 0.21 * max(n_rows, 4)
+
+
+def text(value: Any, width: int = 26) -> str:
+    """A user's name as matplotlib must be given it: on one line, cut in the middle if long, and never as a formula."""
+    name = "".join(character if character.isprintable() else " " for character in str(value))
+    if len(name) > width:
+        name = f"{name[: width * 3 // 5]}…{name[1 - width * 2 // 5 :]}"
+    return name.replace("$", r"\$")
+
+
+def metric_label(headline: str) -> str:
+    return METRIC_NAMES[headline][0].upper() + METRIC_NAMES[headline][1:]
+
+
+def colour(number: int) -> str:
+    return _COLOURS[number % len(_COLOURS)]
+
+
+def marker(number: int) -> str:
+    return _MARKERS[number % len(_MARKERS)]
+
+
+def dashes(number: int) -> str:
+    return _DASHES[number % len(_DASHES)]
+
+
+def key(colour: str, marker: str = "s") -> Line2D:
+    return Line2D([], [], color=colour, marker=marker, linestyle="none")
+
+
+def legend(ax: Axes, entries: Iterable[tuple[Any, str]]) -> None:
+    """Put handles and their labels above the axes, where they hide no data."""
+    if entries := list(entries):
+        handles, labels = zip(*entries, strict=True)
+        columns = max(46 // (max(map(len, labels)) + 6), 1)
+        style = {"frameon": False, "fontsize": "small", "columnspacing": 1.2, "handletextpad": 0.4, "borderpad": 0}
+        ax.legend(handles, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, **style)
+
+
+def dots(ax: Axes, x: Any, y: Any, among: int, **style: Any) -> Any:
+    """Points that shrink as there are more in the figure. Many become pixels, so that a vector file stays small."""
+    size = float(np.clip(4000 / max(among, 1), 6, 24))
+    return ax.scatter(x, y, **{"s": size, "alpha": 0.8, "linewidths": 0, "rasterized": among > 300} | style)
+
+
+def name_rows(ax: Axes, names: Sequence[Any]) -> None:
+    """Label the rows, with the first on top."""
+    ax.set_yticks(range(len(names)), [text(name) for name in names], fontsize="small")
+    ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+
+
+def grouped(values: pd.Series, first: Sequence[Any] = ()) -> tuple[Ints, list[str], list[str]]:
+    """Each value's number, and the numbers' labels and colours. `first` gives the order; gaps come last, in grey."""
+    others = sorted(set(values.dropna().tolist()) - set(first), key=str)
+    labels = [*first, *others]
+    codes = pd.Index(labels, dtype=object).get_indexer(values.astype(object))
+    names, colours = [text(label) for label in labels], [colour(number) for number in range(len(labels))]
+    if (codes < 0).any():
+        names, colours = [*names, "no label"], [*colours, GREY]
+    return np.where(codes < 0, len(labels), codes), names, colours
+
+
+def say(ax: Axes, message: str) -> Axes:
+    """Write why there is nothing to draw."""
+    ax.text(0.5, 0.5, message, transform=ax.transAxes, ha="center", va="center")
+    ax.set_axis_off()
+    return ax
+
+
+def require(value: Any, kind: Any, wanted: str) -> None:
+    if not isinstance(value, kind):
+        msg = f"This plot takes {wanted}, not a {type(value).__name__}."
+        raise TypeError(msg)

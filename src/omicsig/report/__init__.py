@@ -1,0 +1,5 @@
+"""A result as one HTML file that a collaborator can read."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

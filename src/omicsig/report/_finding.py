@@ -1,0 +1,185 @@
+"""The result in plain words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from omicsig._core.text import counted
+from omicsig.report._analyses import Analyses
+from omicsig.report._blocks import percent
+from omicsig.validation._results import CHANCE, METRIC_NAMES, has_two_classes, p_text, with_interval
+
+_MEANING = {
+    "auc": "The AUC is how often a {positive} sample scores above a {negative} one: 0.5 is guessing, 1 is perfect.",
+    "classes": "The AUC is how often a sample scores higher for its class than one of another does; 0.5 is guessing.",
+    "r": "A correlation of 0 is guessing, and 1 is perfect.",
+    "concordance": "Concordance is how often the subject with the earlier event scores higher: 0.5 is guessing.",
+}
+_CONFOUNDING = ("batch_alone", "covariates_alone", "within_strata", "added_value", "batch_left_out")
+_DATA = ("independence", "duplicates", "label_copy", "missing_by_class", "missing_by_batch", "total_signal")
+_WORST_FIRST = ("alarm", "caution", "ok", "not run")
+
+
+@dataclass
+class Answer:
+    question: str
+    status: str
+    text: str
+
+
+@dataclass
+class Finding:
+    """What the report opens with."""
+
+    status: str
+    verdict: str
+    paragraphs: list[str]
+    figures: list[tuple[str, str, str]]  # name, value, interval
+    answers: list[Answer]
+
+
+def state_finding(found: Analyses) -> Finding:
+    result = found.result
+    if not found.judged:
+        why = "outcomes of both kinds" if len(result._labelled) else "outcomes"
+        verdict = f"The model scored {counted(len(result.data), 'sample')}."
+        return Finding("not run", verdict, [f"Without {why}, how well it does cannot be measured."], [], [])
+    answers = [_luck(found), _confounding(found), _data(found), _size(found)]
+    if found.learning is not None:
+        answers.append(Answer("Would more patients help?", "", found.learning.finding))
+    skilled, alarmed = answers[0].status == "ok", any(answer.status == "alarm" for answer in answers)
+    does, do = _task_words(found)
+    if not skilled:
+        status, verdict = "caution", f"This study does not show that the model can {do}."
+    elif alarmed:
+        status, verdict = "alarm", f"The model seems to {do}, but the audit found a reason to doubt it."
+    else:
+        where = "subjects it was not trained on" if result.is_cross_validated else "a validation cohort"
+        status, verdict = "ok", f"The model {does} in {where}."
+    return Finding(status, verdict, [*result.cautions, _performance(found)], _key_figures(found), answers)
+
+
+def _task_words(found: Analyses) -> tuple[str, str]:
+    labels, data = found.result._task.labels, found.result.data
+    if len(labels) == 2:
+        verb, what = "tell", f"{labels[1]} from {labels[0]}"
+    elif found.result.headline == "auc":
+        verb, what = "tell", f"{len(labels)} classes apart"
+    elif data.kind == "survival":
+        verb, what = "rank", "the risk of the event"
+    else:
+        verb, what = "predict", str(data.roles.target)
+    return f"{verb}s {what}", f"{verb} {what}"
+
+
+def _headline(found: Analyses) -> tuple[float, float, float]:
+    if found.comparison is not None:
+        corrected = found.comparison.corrected
+        return corrected.estimate, corrected.low, corrected.high
+    estimate, low, high = found.result.metrics.loc[found.result.headline].tolist()
+    return estimate, low, high
+
+
+def _performance(found: Analyses) -> str:
+    result, comparison = found.result, found.comparison
+    entries, metric, labels = result._labelled, METRIC_NAMES[result.headline], result._task.labels
+    n_samples, n_subjects = len(np.unique(entries.row)), len(np.unique(entries.subject))
+    among = counted(n_subjects, "subject") + (f" ({n_samples:,} samples)" if n_samples > n_subjects else "")
+    how = "Cross-validated on" if result.is_cross_validated else "Tested on"
+    figure = with_interval(*_headline(found))
+    sentences = [f"{how} {among}, its {metric} is {figure}."]
+    if comparison is not None:
+        sentences = [
+            f"{how} {among}, the best of {counted(len(comparison.results), 'model')} is {comparison.best}, whose "
+            f"{metric} is {result._statistic:.2f}. Allowing for its having been picked, expect {figure}."
+        ]
+        others = comparison.differences.reset_index().query("first == @comparison.best or second == @comparison.best")
+        beaten = int((others["p_value"] < 0.05).sum())
+        sentences.append(f"It is clearly better than {beaten or 'none'} of the other {len(others)}.")
+    meaning = _MEANING["classes" if result.headline == "auc" and len(labels) > 2 else result.headline]
+    sentences.append(meaning.format(positive=labels[-1], negative=labels[0]) if labels else meaning)
+    if result.is_cross_validated:
+        sentences.append("Only an independent cohort can confirm it.")
+    return " ".join(sentences)
+
+
+def _key_figures(found: Analyses) -> list[tuple[str, str, str]]:
+    result, (estimate, low, high) = found.result, _headline(found)
+    name = METRIC_NAMES[result.headline] + ("" if found.comparison is None else ", corrected")
+    figures = [(name, f"{estimate:.2f}", f"{low:.2f} to {high:.2f}" if low <= high else "")]
+    shares = ["sensitivity", "specificity"] if has_two_classes(result) else ["accuracy"] if result._task.labels else []
+    for name in shares if found.comparison is None else ():
+        estimate, low, high = map(percent, result.metrics.loc[name])
+        figures.append((name, estimate, f"{low} to {high}"))
+    return [*figures, ("features", f"{len(result.panel):,}", "in the panel")]
+
+
+def _luck(found: Analyses) -> Answer:
+    tested, question = found.comparison or found.result, "Is it more than luck?"
+    if tested.p_value is None:
+        if beats := _headline(found)[1] > CHANCE[tested.headline]:
+            text = "Probably: the whole 95% interval is above chance. No permutation test was run to confirm that."
+        else:
+            text = "Not shown: the 95% interval does not lie above chance. No permutation test was run."
+        return Answer(question, "ok" if beats else "caution", text)
+    runs, best = len(tested.null), found.result._statistic
+    as_good = np.count_nonzero(~(tested.null < best - 1e-12))
+    counts = (
+        f"{as_good or 'None'} of {counted(runs, 'run')} with shuffled outcomes did as well ({p_text(tested.p_value)})."
+    )
+    if tested.p_value <= 0.05:
+        return Answer(question, "ok", f"Yes. {counts}")
+    return Answer(question, "caution", f"Not shown. {counts}" + (" That is too few runs." if runs < 19 else ""))
+
+
+def _worst(found: Analyses, checks: tuple[str, ...]) -> tuple[str, list[str]]:
+    """The worst status among some checks, and what those that did not pass found."""
+    assert found.audit is not None
+    rows = found.audit.loc[list(checks)]
+    findings = [text for status in _WORST_FIRST[:2] for text in rows["finding"][rows["status"] == status]]
+    return min(rows["status"], key=_WORST_FIRST.index), findings
+
+
+def _confounding(found: Analyses) -> Answer:
+    question, (status, findings) = "Is it more than batch or covariates?", _worst(found, _CONFOUNDING)
+    assert found.audit is not None
+    data, within = found.result.data, found.audit.loc["within_strata"]
+    if status == "not run":
+        unnamed = data.batches is None and not data.roles.covariates
+        why = "the study names no batches, and no covariates such as age." if unnamed else within["finding"]
+        return Answer(question, status, f"Not checked: {why[0].lower()}{why[1:]}")
+    if within["status"] == "ok":
+        findings.append(within["finding"])
+    opening = (
+        "Not shown." if within["status"] != "ok" else "Yes, though they play a part." if status == "alarm" else "Yes."
+    )
+    return Answer(question, status, " ".join([opening, *findings]))
+
+
+def _data(found: Analyses) -> Answer:
+    status, findings = _worst(found, _DATA)
+    assert found.audit is not None
+    faults = {"duplicates": "duplicate samples", "label_copy": "copy of the outcome"}
+    faults["missing_by_class"] = "telling pattern of missing values"
+    passed = [f"no {words}" for check, words in faults.items() if found.audit.at[check, "status"] == "ok"]
+    if not findings and not passed:
+        return Answer("Do the data look sound?", "not run", "Not checked: see the audit.")
+    return Answer("Do the data look sound?", status, " ".join(findings) or f"Yes: {', '.join(passed)}.")
+
+
+def _size(found: Analyses) -> Answer:
+    result, sizes, question = found.result, found.sizes, "How small can the panel be?"
+    uses = f"The model uses {counted(len(result.panel), 'feature')}."
+    if sizes is None:
+        untried = result.is_cross_validated and len(result.panel) > 2
+        return Answer(question, "", uses + (" Smaller panels were not tried." if untried else ""))
+    table, metric = sizes.table["estimate"], METRIC_NAMES[result.headline]
+    if sizes.table["low"].max() <= CHANCE[result.headline]:
+        return Answer(question, "", f"{uses} No size that was tried is clearly better than chance.")
+    row = -2 if sizes.smallest is None else list(table.index).index(sizes.smallest)
+    limit = f"at most {table.index[row]}, the {metric} is {table.iloc[row]:.2f}, against {table.iloc[-1]:.2f}"
+    if sizes.smallest is None:
+        return Answer(question, "", f"{uses} Fewer do worse: with {limit} without a limit on the same folds.")
+    return Answer(
+        question, "", f"{uses} About {sizes.smallest} may do: with {limit} without a limit on the same folds."
+    )
