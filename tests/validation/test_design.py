@@ -158,6 +158,12 @@ def test_cases_of_unknown_stage_are_a_subgroup_against_all_controls():
     assert set(table["controls"]) == {60}
 
 
+def test_subgroups_keep_the_order_of_their_categories():
+    bands = pd.cut(NEW.samples["age"], [0, 50, 65, 120], labels=["young", "middle", "old"])
+    banded = validate(train(MODEL, DATA), NEW.with_samples(bands.to_frame("band")))
+    assert subgroup_metrics(banded, "band").index.tolist() == ["young", "middle", "old"]
+
+
 def test_a_trained_model_is_not_validated_on_its_own_samples():
     for control in (shuffled_labels, redrawn_training):
         for locked_panel in (False, True):

@@ -98,7 +98,7 @@ def simulate_counts(
             "sex": rng.choice(["female", "male"], n_subjects),
             "smoking": rng.choice(["never", "former", "current"], n_subjects),
             "site": rng.choice(["A", "B"], n_subjects),
-            "stage": np.where(is_case, np.array(["I", "II", "III", "IV"], dtype=object)[stage], None),
+            "stage": np.array([None, "I", "II", "III", "IV"], dtype=object)[is_case * (stage + 1)],
         }
     )
     ids = pd.Index([f"C{cohort}S{i + 1:03}" for i in range(len(subject))], name="sample")

@@ -62,7 +62,7 @@ def count_test(data: Dataset, *, dispersion: ArrayLike | None = None) -> pd.Data
     # An eighth of a read keeps the fold change finite where a class has none.
     fit = fit_model(test.counts, test.sizes, test.terms, test.dispersion[:, None], prior_count=0.125)
     levels = fit.coef[:, : len(design.classes)] / np.log(2)
-    unread = ~test.counts.any(axis=1)
+    unread = test.counts.sum(axis=1) == 0
     effect = np.where(unread, 0, levels[:, 1] - levels[:, 0] if len(design.classes) == 2 else np.ptp(levels, axis=1))
     return result_table(
         frame.columns,

@@ -14,6 +14,7 @@ from omicsig.differential._counts_kernels import Cells, Scratch, fit_genes
 from omicsig.differential._moderation import variance_prior
 
 _KNOTS = np.log(0.1) + np.log(2) * np.arange(-10, 11)  # the log dispersions at which likelihoods are computed
+_SPLINE = CubicSpline(_KNOTS, np.eye(len(_KNOTS))).c  # from values at knots to coefficients: power x interval x knot
 _MIN_READS = 5  # a gene with fewer says nothing about dispersion
 
 
@@ -99,13 +100,12 @@ def _gamma_terms(counts: Floats) -> Floats:
 
 def _best_dispersion(likelihoods: Floats) -> Floats:
     """For each row, the peak of the cubic spline through it, next to its highest knot."""
-    pieces = CubicSpline(_KNOTS, np.eye(len(_KNOTS))).c  # power x interval x knot
     top = likelihoods.argmax(axis=1)
     best = _KNOTS[top]
     for knot in np.unique(top):
         genes = np.flatnonzero(top == knot)
         for interval in {max(knot - 1, 0), min(knot, len(_KNOTS) - 2)}:
-            a, b, c = pieces[:3, interval] @ likelihoods[genes].T
+            a, b, c = _SPLINE[:3, interval] @ likelihoods[genes].T
             with np.errstate(invalid="ignore", divide="ignore"):
                 peak = c / (np.sqrt(b * b - 3 * a * c) - b)  # where the slope is zero and falling
             inside = (peak > 0) & (peak < np.log(2))
@@ -147,8 +147,7 @@ def _prior_df(counts: Floats, sizes: Floats, design: Floats, trend: Floats, log_
     if known.sum() < 3:
         return 0.0
     logs = np.log(np.maximum(deviance[known] / df[known], 1e-5))
-    abundance = log_cpm[known] - log_cpm[known].mean()
-    return variance_prior(np.exp(logs - _natural_spline_fit(logs, abundance)), df[known])[1]
+    return variance_prior(np.exp(logs - _natural_spline_fit(logs, log_cpm[known])), df[known])[1]
 
 
 def _natural_spline_fit(values: Floats, x: Floats) -> Floats:

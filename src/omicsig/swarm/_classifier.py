@@ -57,7 +57,7 @@ class SwarmSVMClassifier(TakesCounts, Classifier):
     confounders : list of str, optional
         Columns of the sample table, such as age, for `RUV` to remove besides depth.
     max_panel_size : int, optional
-        The most genes to use. By default a fifth of those that pass the count filter.
+        The most genes to use. By default a fifth of those that pass the count filter, or ten if that is more.
     cv : int, splitter or list of index pairs, default=5
         The inner splits, which are always by subject.
     evaluation : (str, label), optional
@@ -143,7 +143,8 @@ class SwarmSVMClassifier(TakesCounts, Classifier):
         splits = self._splits(X, codes, groups, samples)
         self._require_subjects(splits, codes, subject)
         measured = CountFilter(min_count=self.min_count).fit(counts).get_support(indices=True)
-        self._check_values(counts := counts.take(measured, axis=1), X)
+        counts = counts.take(measured, axis=1)
+        self._check_values(counts, X)  # the filter may have emptied a library
         space = self._space(len(measured))
         sizes = min(space["n_genes"]), max(space["n_genes"])
         study = Study(counts, tuple(self.classes_), codes, subject, confounders, self.min_log_cpm, self.step, *sizes)
@@ -223,7 +224,8 @@ class SwarmSVMClassifier(TakesCounts, Classifier):
         expression = whole.expression(setting["depth_correlation"])
         rows = whole.candidates(expression, setting["max_p_value"], setting["max_correlation"])
         rows = whole.rank(expression, rows, products(expression.genes[rows]), outcome.eliminator)
-        columns = whole.columns[rows := rows[: setting["n_genes"]]]
+        rows = rows[: setting["n_genes"]]
+        columns = whole.columns[rows]
         to_panel = [*expression.operations, Select(columns)]
         logged = run(to_panel, whole.study.counts)
         scaling = Affine(*standardisation(logged))

@@ -72,6 +72,7 @@ class Fold:
         self._by_correction: dict[Hashable, Expression] = {}
 
     def expression(self, depth_correlation: float) -> Expression:
+        """The genes after RUV and TMM. Thresholds that lead to the same correction share one object."""
         if depth_correlation not in self._by_threshold:
             counts = self.study.counts[self.train]
             confounders = {name: columns[self.train] for name, columns in self.study.confounders.items()}
@@ -79,7 +80,7 @@ class Fold:
             correction = find_factors(counts, stable, confounders, self.study.codes[self.train]).operations
             key = stable.sum() if correction else None  # the sets of stable genes are nested
             if key not in self._by_correction:
-                self._by_correction.setdefault(key, self._express(counts, correction))
+                self._by_correction.setdefault(key, self._express(counts, correction))  # the first thread's stays
             self._by_threshold[depth_correlation] = self._by_correction[key]
         return self._by_threshold[depth_correlation]
 
@@ -129,6 +130,7 @@ class Search:
         self._outcomes: dict[Hashable, Outcome] = {}
 
     def outcome(self, depth_correlation: float, max_p_value: float, max_correlation: float, n_genes: int) -> Outcome:
+        """The loss of a setting, and the machines that were tuned for it."""
         expressions = [fold.expression(depth_correlation) for fold in self.folds]
         parts = list(zip(self.folds, expressions, strict=True))
         candidates = [fold.candidates(expression, max_p_value, max_correlation) for fold, expression in parts]
@@ -140,11 +142,12 @@ class Search:
             self._rankings[key] = eliminator, [fold.rank(e, rows, gram, eliminator) for (fold, e), rows, gram in work]
         eliminator, rankings = self._rankings[key]
         panels = [ranking[:n_genes] for ranking in rankings]
-        if (key := (*key, size := max(map(len, panels)))) not in self._outcomes:
+        size = max(map(len, panels))
+        if (key, size) not in self._outcomes:
             grams = [products(e.genes[rows]) for e, rows in zip(expressions, panels, strict=True)]
             loss, machine = self._tune(grams, panels)
-            self._outcomes[key] = Outcome(loss, eliminator, machine, size)
-        return self._outcomes[key]
+            self._outcomes[key, size] = Outcome(loss, eliminator, machine, size)
+        return self._outcomes[key, size]
 
     def _tune(self, grams: Sequence[Floats], panels: Sequence[Ints]) -> tuple[float, Machine]:
         """The least loss over the grid of gamma and cost, and the machine that has it."""

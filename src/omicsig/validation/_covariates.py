@@ -1,5 +1,6 @@
 """Clinical columns as numbers."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 
 import numpy as np
@@ -26,14 +27,17 @@ def tidy_covariate(samples: pd.DataFrame, name: Hashable) -> pd.Series:
         return column.astype(float)
     if column.dtype.kind == "M":
         return (column - column.min()) / pd.Timedelta(days=1)
-    values = without_blanks(column)
-    if column.dtype.kind != "b" and not isinstance(column.dtype, pd.CategoricalDtype):
+    values, is_categorical = without_blanks(column), isinstance(column.dtype, pd.CategoricalDtype)
+    if column.dtype.kind != "b" and not is_categorical:
         numbers = pd.to_numeric(values, errors="coerce")
         if numbers.count() == values.count() or numbers.nunique() > 10:  # a measurement, saved as text
             refuse_text(values)
             return numbers.astype(float)
-    usual = {spelling_key(label): label for label in values.value_counts().index[::-1]}
-    return values.map(lambda label: usual.get(spelling_key(label))).astype("category")
+    usual = {spelling_key(label): label for label, _ in reversed(Counter(values.dropna()).most_common())}
+    tidy = values.map(lambda label: usual.get(spelling_key(label))).astype("category")
+    if is_categorical:
+        return tidy.cat.reorder_categories(column.cat.categories.intersection(tidy.cat.categories, sort=False))
+    return tidy
 
 
 def read_covariate(samples: pd.DataFrame, name: Hashable) -> pd.Series:

@@ -60,9 +60,9 @@ def subgroup_metrics(
     if not isinstance(result, Evaluation):
         msg = f"result must be what evaluate or validate returned, not a {type(result).__name__}."
         raise TypeError(msg)
-    data, metrics = result.data, as_names(metrics)
+    data, shown = result.data, as_names(metrics)
     require_two_classes(data)
-    for metric in metrics:
+    for metric in shown:
         require_choice("A metric", metric, result.metrics.index)
     labelled, subject = data.labelled.to_numpy(), data.groups
     is_case = data.y.isin([data.classes[1]]).to_numpy()
@@ -91,7 +91,7 @@ def subgroup_metrics(
             **({} if subjects is None else {"unmatched": unmatched}),
             **{
                 f"{metric}{suffix}": figure
-                for metric in metrics
+                for metric in shown
                 for suffix, figure in zip(("", "_low", "_high"), figures.loc[metric], strict=True)
             },
         }
