@@ -1,4 +1,4 @@
-"""Kernel fusion beside the same grid in NumPy and scikit-learn, and RMA beside preprocessCore. All data is simulated."""
+"""Kernel fusion beside its grid in NumPy and scikit-learn, and RMA beside preprocessCore, on simulated data."""
 
 import runpy
 import time

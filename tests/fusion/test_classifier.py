@@ -260,6 +260,10 @@ def test_other_bad_tables_are_named(make_views):
         Signature(KernelFusionClassifier().fit(X, y)).predict(X.assign(**{"b:f2": np.nan}))
     with pytest.raises(ValueError, match="the view 'flat' is constant"):
         KernelFusionClassifier(views=["flat"]).fit(X.assign(**{"flat:x": 1}), y)
+    with pytest.raises(ValueError, match="a view 'B', which the model spells 'b'"):
+        KernelFusionClassifier().fit(X, y).predict(X.rename(columns=lambda name: name.replace("b:", "B:")))
+    with pytest.raises(TypeError, match="Put the views in a Dataset"):
+        KernelFusionClassifier().fit({"a": X}, y)
     with pytest.raises(ValueError, match="different orders"):
         KernelFusionClassifier().fit(X, pd.Series(y, X.index)[::-1])
     with pytest.raises(ValueError, match="44 views.*one plain table"):

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import KFold
 
-from omicsig import validate
+from omicsig import Dataset, validate
 from omicsig.datasets import simulate_multiomics
 from omicsig.fusion import KernelFusionClassifier, KernelFusionClassifierCV, _search, daemen_settings
 
@@ -89,6 +89,25 @@ def test_inner_folds_keep_subjects_together(make_views):
     search = KernelFusionClassifierCV(n_features="all", scoring="accuracy")
     assert search.fit(X, y).best_score_ > 0.95
     assert search.fit(X, y, groups=subjects).best_score_ < 0.7
+
+
+def test_a_dataset_gives_its_labelled_samples_and_subjects_whatever_the_order_of_its_views(make_views):
+    X, y = make_views()
+    samples = pd.DataFrame({"y": np.where(np.arange(30) < 28, y, np.nan), "patient": np.arange(30) // 2}, X.index)
+    views = {view: X.filter(like=f"{view}:").rename(columns=lambda name: name[2:]) for view in "abc"}
+    data = Dataset(views | {"b": views["b"][::-1]}, samples, target="y", subject="patient")
+    expected = KernelFusionClassifierCV().fit(X[:28], y[:28], groups=np.arange(28) // 2)
+    search = KernelFusionClassifierCV().fit(data)
+    pd.testing.assert_frame_equal(search.cv_results_, expected.cv_results_)
+    assert_allclose(search.decision_function(data), expected.decision_function(X))
+
+
+def test_far_outliers_among_the_held_out_samples_do_not_disturb_the_scaling(make_views, held_out):
+    X, y = make_views()
+    X.iloc[0, :5], X.iloc[:, 5] = 1e12, X.iloc[:, 5] + 1e9
+    splits = [(np.arange(3, 30), np.arange(3))]
+    search = KernelFusionClassifierCV(gammas=[1], n_features="all", cv=splits).fit(X, y)
+    assert_allclose(held_out[0].ravel(), refit(X, y, splits, search.cv_results_.iloc[0]), rtol=1e-9)
 
 
 def test_threads_change_nothing(make_views, monkeypatch):

@@ -5,19 +5,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from omicsig._core.arrays import Floats, Ints, Mask, Values
 from omicsig._core.estimator import generator
 from omicsig._core.inputs import columns_by_name, to_matrix
-from omicsig._core.operations import Affine, Operation, Select
+from omicsig._core.operations import Operation
 from omicsig._core.outcomes import encode_classes
 from omicsig._core.text import listed, require_choice
-from omicsig.fusion._final import fit_models, view_combinations
+from omicsig.dataset import Dataset
+from omicsig.fusion._fitted import fit_views
 from omicsig.fusion._fold import Settings, Study, learn_fold
 from omicsig.fusion._lssvm import LeastSquaresClassifier, weight_columns
-from omicsig.fusion._operations import FusedLinear, Indicators
 from omicsig.fusion._solver import read_class_weight, require_few_samples, sample_weights
-from omicsig.fusion._table import Table, present_rows, read_table, require_some_view, short_names
+from omicsig.fusion._table import Table, read_table, require_some_view, short_names
 from omicsig.preprocessing._views import add_absent_views, require_views
 
 MAX_CONDITION = 1e14
@@ -97,96 +98,67 @@ class FusionBase(LeastSquaresClassifier):
     def _fit_cell(self, study: Study, kept: Ints, gamma: float, settings: Settings) -> None:
         """Fit all samples at one gamma, keeping `kept` features of each view."""
         study, train = self._training_set(study, np.arange(len(study.codes)))
-        table, fold = study.table, learn_fold(study, list(kept[:, None]), (train, train[:0]), settings)
-        live = {view: features for view, features in enumerate(fold.features) if features is not None}
-        if not live:
-            msg = f"Every feature of {_views_text(table)} is constant among the training samples."
+        fold = learn_fold(study, list(kept[:, None]), (train, train[:0]), settings)
+        if not fold.present.any():
+            msg = f"Every feature of {_views_text(study.table)} is constant among the training samples."
             raise ValueError(msg)
-        models = view_combinations(fold.present)
-        duals, intercepts, view_weights = fit_models(fold, models, gamma, settings)
-
-        weights, squares = np.empty((len(models), kept[list(live)].sum(), duals.shape[3])), np.zeros(len(kept))
-        start = 0
-        for view, features in live.items():
-            has, dual = fold.present[:, view].copy(), duals[view].reshape(len(train), -1)
-            for block in features.blocks(train, has, 0, kept[view]):
-                products = (dual.T @ block).reshape(len(models), -1, block.shape[1])
-                weights[:, start : (start := start + block.shape[1])] = products.transpose(0, 2, 1)
-                squares[view] += np.vdot(block, block) / has.sum()
-        columns, mean, scale = (
-            np.concatenate(part) for part in zip(*((f.columns, f.mean, f.scale) for f in live.values()), strict=True)
-        )
-        varies, early, views = scale > 0, self.integration == "early", list(live)
-        unit_length = np.full(len(kept), settings.cosine.any()) if early else settings.cosine
-        self._sources = table.sources[columns[varies]]
-        self._categories = None if table.categories is None else table.categories[columns[varies]]
-        self._scaling = Affine(mean[varies], scale[varies])
-        self._fused = FusedLinear(
-            views=tuple(table.names[view] for view in views),
-            widths=np.array([np.count_nonzero(features.scale) for features in live.values()]),
-            unit_length=unit_length[views],
-            joined=early,
-            models=models[:, views],
-            weights=weights if varies.all() else weights[:, varies],
-            intercepts=intercepts,
-        )
-        self._typical_lengths = np.sqrt(np.where(unit_length, squares.sum() if early else squares, 1))[views]
-        self._view_weights = dict(zip(table.names, view_weights[0].tolist(), strict=True))
+        self._fitted = fit_views(study.table, fold, gamma, settings)
 
     @property
     def view_weights_(self) -> pd.Series:
         """Each view's share of the kernel for a sample that has them all."""
-        return pd.Series(self._view_weights, name="weight").rename_axis("view")
+        check_is_fitted(self, "_fitted")
+        return pd.Series(self._fitted.view_weights, name="weight").rename_axis("view")
 
     def prediction_operations(self) -> list[Operation]:
-        if self._categories is None or not any(self._categories):
-            return [Select(self._sources), self._scaling, self._fused]
-        inputs, sources = np.unique(self._sources, return_inverse=True)
-        return [Select(inputs), Indicators(sources, tuple(self._categories)), self._scaling, self._fused]
+        return self._fitted.operations()
 
     def _read_new(self, X: Any, needed: Ints | None = None) -> Values:
         assert needed is not None
+        X = _as_table(X)
         if isinstance(X, pd.DataFrame) and self.input_features_ is not None:
             names = self.input_features_[needed]
-            X = columns_by_name(add_absent_views(X, names), names)
-        else:
-            X = X if isinstance(X, pd.DataFrame) or self._categories is not None else to_matrix(X)
-            if np.shape(X)[1] != self.n_features_in_:
-                return super()._read_new(X)  # raises
-            X = pd.DataFrame(X).take(needed, axis=1)
-        return self._check_new(X, needed)
-
-    def _check_new(self, X: pd.DataFrame, needed: Ints) -> Values:
-        """The values of the `needed` inputs, after the checks that can name a sample and a feature."""
-        text = np.isin(needed, [] if self._categories is None else self._sources[self._categories != ""])
-        if text.any():
-            values = np.where(X.isna(), np.nan, 0.0)
-            values[:, ~text] = to_matrix(X.loc[:, ~text]) if not text.all() else 0
-        else:
-            values = to_matrix(X)
-        view_of = np.empty(self.n_features_in_, dtype=np.int64)
-        view_of[self._sources] = np.repeat(np.arange(len(self._fused.views)), self._fused.widths)
-        places = [np.flatnonzero(view_of[needed] == view) for view in range(len(self._fused.views))]
-        present = [present_rows(values[:, at], view, X, at) for view, at in zip(self._fused.views, places, strict=True)]
-        require_some_view(np.column_stack(present), self._fused.views, X)
-        return np.where(text, X.to_numpy(dtype=object), values) if text.any() else values
-
-    def _check_values(self, values: Floats, X: Any) -> None:
-        """NaN is checked view by view."""
+            return self._fitted.read(columns_by_name(add_absent_views(X, names), names), needed)
+        X = X if isinstance(X, pd.DataFrame) or self._fitted.categories is not None else to_matrix(X)
+        if np.shape(X)[1:] != (self.n_features_in_,):
+            return super()._read_new(X)  # which refuses it
+        return self._fitted.read(pd.DataFrame(X).take(needed, axis=1), needed)
 
     def _panel(self) -> pd.DataFrame:
-        fused = self._fused
-        weights = fused.weights[0] / np.repeat(self._typical_lengths, fused.widths)[:, None]
-        views = np.repeat(np.array(fused.views, dtype=object), fused.widths)
-        names = self._sources
-        if self.input_features_ is not None:
-            names = short_names(self.input_features_, tuple(self._view_weights))[self._sources]
-        panel = pd.DataFrame({"view": views, "name": names, **weight_columns(weights, self.classes_)}, self._sources)
-        if self._categories is not None:
-            panel["category"] = self._categories
-        panel = panel[np.repeat([self._view_weights[view] > 0 for view in fused.views], fused.widths)]
-        panel = panel.iloc[np.argsort(-panel["weight"].abs().to_numpy(), kind="stable")]
-        return panel if self._categories is None else panel[~panel.index.duplicated()]
+        fitted, columns = self._fitted, dict[str, Values]()
+        if (views := tuple(fitted.view_weights)) != ("",):
+            columns["view"] = np.array(fitted.fused.views, dtype=object).repeat(fitted.fused.widths)
+            if self.input_features_ is not None:
+                columns["name"] = short_names(self.input_features_, views)[fitted.sources]
+        if fitted.categories is not None:
+            columns["category"] = fitted.categories
+        columns |= weight_columns(fitted.typical_weights, self.classes_)
+        used = np.flatnonzero(
+            np.repeat([fitted.view_weights[view] for view in fitted.fused.views], fitted.fused.widths)
+        )
+        order = used[np.argsort(-np.abs(columns["weight"][used]), kind="stable")]
+        panel = pd.DataFrame({name: values[order] for name, values in columns.items()}, fitted.sources[order])
+        return panel if fitted.categories is None else panel[~panel.index.duplicated()]
+
+
+def unpack(X: Any, y: Any, groups: Any = None) -> tuple[Any, Any, Any]:
+    """A `Dataset` as the table, labels and subjects of its labelled samples; anything else as it is."""
+    if isinstance(X, Dataset) and groups is None and y is not None:
+        groups = X.groups
+    if not isinstance(X, Dataset) or y is not None:
+        return _as_table(X), y, groups
+    if not X.classes:
+        msg = "The Dataset has no classes to tell apart. Name their column with target=."
+        raise ValueError(msg)
+    data = X if X.labelled.all() else X.subset(X.labelled)
+    return data.X, np.array(data.y.tolist()), data.groups if groups is None else groups
+
+
+def _as_table(X: Any) -> Any:
+    if isinstance(X, Mapping):
+        msg = "Put the views in a Dataset, which matches their samples by id: Dataset(views, samples, target=...)."
+        raise TypeError(msg)
+    return X.X if isinstance(X, Dataset) else X
 
 
 def _views_text(table: Table) -> str:

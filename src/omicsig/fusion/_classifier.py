@@ -5,7 +5,8 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from omicsig.fusion._base import FusionBase
+from omicsig.dataset import Dataset
+from omicsig.fusion._base import FusionBase, unpack
 from omicsig.fusion._counts import is_one_count, read_counts
 from omicsig.fusion._solver import read_positive
 
@@ -88,8 +89,9 @@ class KernelFusionClassifier(FusionBase):
         self.class_weight = class_weight
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Rank, scale and weigh the views, and solve the model."""
+    def fit(self, X: ArrayLike | Dataset, y: ArrayLike | None = None) -> Self:
+        """Rank, scale and weigh the views, and solve the model. A `Dataset` needs no `y`."""
+        X, y, _ = unpack(X, y)
         gamma = read_positive("gamma", self.gamma)
         counts = self.n_features.values() if isinstance(self.n_features, Mapping) else [self.n_features]
         if not all(map(is_one_count, counts)):

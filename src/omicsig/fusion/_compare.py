@@ -56,7 +56,7 @@ class ViewComparison(Comparison):
     def _summary(self) -> Summary:
         summary = super()._summary()
         alone = [name for name, views in self.views.items() if len(views) == 1]
-        if alone and len(self.views[self.reference]) > 1:
+        if alone and len(self.views[str(self.reference)]) > 1:
             single = self.table["estimate"][alone].idxmax()
             gain = self.difference(self.reference, single)
             interval = f"95% interval {gain.low:+.3f} to {gain.high:+.3f}"
@@ -138,7 +138,7 @@ def compare_views(
             cv = [(places[a[complete[a]]], places[b[complete[b]]]) for a, b in splits if complete[b].any()]
         data = data.subset(complete)
     reference = max(sets, key=lambda name: len(sets[name])) if reference is None else reference
-    options = {"permutations": permutations, "n_jobs": n_jobs, "random_state": random_state}
+    options: dict[str, Any] = {"permutations": permutations, "n_jobs": n_jobs, "random_state": random_state}
     return ViewComparison(compare(models, data, cv=cv, reference=reference, **options).results, sets, reference)
 
 

@@ -51,7 +51,7 @@ def read_counts(n_features: Any, max_panel_size: int | None, table: Table) -> Co
         kept[:, [table.names.index(view) for view in group]] = counts[:, None]
     kept = np.minimum(kept, table.widths)
     if max_panel_size is not None:
-        if not isinstance(max_panel_size, Integral) or max_panel_size < len(table.names):
+        if not isinstance(max_panel_size, Integral) or int(max_panel_size) < len(table.names):
             msg = (
                 f"max_panel_size must be a whole number that leaves a feature for each of the {len(table.names)} "
                 f"view(s); got {max_panel_size!r}."
@@ -69,7 +69,7 @@ def is_one_count(value: Any) -> bool:
 
 def _read_options(views: Any, value: Any, widest: int) -> list[int]:
     options = [value] if is_one_count(value) else list(value)
-    if not options or not all(count == "all" or (isinstance(count, Integral) and count > 0) for count in options):
+    if not options or not all(count == "all" or (isinstance(count, Integral) and int(count) > 0) for count in options):
         which = "" if views == ("",) else f" for {views!r}"
         msg = f"n_features{which} takes whole numbers above 0, or 'all'; got {plain(value)!r}."
         raise ValueError(msg)

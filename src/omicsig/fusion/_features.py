@@ -8,7 +8,7 @@ from math import prod
 
 import numpy as np
 
-from omicsig._core.arrays import Floats, Ints, Mask
+from omicsig._core.arrays import Floats, Ints, Mask, Values
 from omicsig.differential._ranks import feature_blocks, feature_ranks
 from omicsig.fusion._feature_kernels import (
     ABSENT,
@@ -80,7 +80,7 @@ class View:
         moments(self._values, np.where(self._present, 0, ABSENT), self._span.start, *self._moments)
 
     @cached_property
-    def _ranks(self) -> tuple[Ints, bool]:
+    def _ranks(self) -> tuple[Values, bool]:
         """Doubled and centred, so that they are whole numbers; and whether there are ties."""
         values, n = self._values[:, self._span], int(self._present.sum())
         rows = slice(None) if n == len(values) else self._present
@@ -111,7 +111,7 @@ class View:
             return None
         if not standardize:
             scaling[0], scaling[1] = 0, 1
-        if counts[0] == (width := scaling.shape[1]):
+        if counts[0] == (width := len(scaling[0])):
             return Features(self._values, np.arange(self._span.start, self._span.stop), scaling[0], scaling[1])
         columns, picked = np.empty(counts[-1], dtype=np.int64), np.empty((2, counts[-1]))
         pick_features(self.best_first(roles), counts, scaling, np.empty(width + len(counts), np.int64), columns, picked)

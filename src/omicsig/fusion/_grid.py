@@ -30,7 +30,7 @@ def decide(fold: Fold, cells: Ints, gammas: Floats, settings: Settings) -> Float
         if settings.integration != "late":
             decisions[:, :, rows] = _solve_cells(mixture, gammas)
             continue
-        for view, shares in zip(views, mixture.view_weights.T, strict=True):
+        for view, shares in zip(views.tolist(), mixture.view_weights.T, strict=True):
             alone = _scaled_decisions(fold, view, cells[:, view].max() + 1, n_train + rows, gammas, settings)
             decisions[:, :, rows] += shares[:, None, None, None] * alone[cells[:, view]]
     return decisions
@@ -78,7 +78,8 @@ def _reduce_one(kernel: Floats, sides: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def _reduce_together(mixture: Mixture, cells: Ints, sides: Floats) -> tuple[Floats, Floats, Floats]:
-    choice, weights, scales = (part[cells].T.copy() for part in (mixture.choice, mixture.view_weights, mixture.scales))
+    choice, weights = mixture.choice[cells].T.copy(), mixture.view_weights[cells].T.copy()
+    scales = mixture.scales[cells].T.copy()
     n, (n_rows, n_cells) = sides.shape[1], scales.shape
     system = aligned_zeros(n_rows + len(sides), n, n_cells)
     fuse(mixture.kernels, choice, weights, scales, np.empty(len(mixture.kernels)), system)

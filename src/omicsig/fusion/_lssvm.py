@@ -16,6 +16,7 @@ from omicsig._core.operations import Linear, Operation, UnitNorm
 from omicsig._core.outcomes import encode_classes
 from omicsig._core.subjects import encode_groups
 from omicsig._core.text import require_choice
+from omicsig.fusion._features import Features, product_workspace
 from omicsig.fusion._solver import (
     class_targets,
     read_class_weight,
@@ -24,12 +25,13 @@ from omicsig.fusion._solver import (
     sample_weights,
     solve,
 )
+from omicsig.fusion._table import read_only
 
 
 class LeastSquaresClassifier(Classifier):
     """What the classifiers of this package share: a decision value per class, fitted to -1 and +1."""
 
-    def decision_function(self, X: ArrayLike) -> Floats:
+    def decision_function(self, X: Any) -> Floats:
         """For two classes one value per sample, positive for `classes_[1]`; for more, a column per class."""
         return one_or_more_columns(self._respond(X))
 
@@ -115,14 +117,13 @@ class LSSVMClassifier(LeastSquaresClassifier):
             steps = [Kernel(values.copy(), "rbf", float(1 / (width or 1)))]
             matrix = steps[0].apply(values)
         elif self.kernel == "cosine":
-            steps, matrix = [UnitNorm(2.0)], values @ values.T
+            steps, matrix = [UnitNorm(2.0)], _products(values, np.zeros(values.shape[1]))
             lengths = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1))[:, None]
             matrix /= lengths
             matrix /= lengths.T
         else:  # centring changes only the intercept, and keeps the digits of data far from zero
             centre = values.mean(axis=0)
-            values = values - centre
-            matrix = values @ values.T
+            matrix = _products(values, centre)
         self._solution = solve(matrix, targets, weights, gamma)
         self.dual_coef_, self.intercept_ = self._solution.alpha.T, self._solution.intercept
 
@@ -160,6 +161,13 @@ class LSSVMClassifier(LeastSquaresClassifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
+
+
+def _products(values: Floats, centre: Floats) -> Floats:
+    n, width = values.shape
+    features, products = Features(read_only(values), np.arange(width), centre, np.ones(width)), np.zeros((1, n, n))
+    features.products(np.arange(n), np.ones(n, dtype=bool), np.array([width]), product_workspace(n), products)
+    return products[0]
 
 
 def _checked_kernel(values: Floats) -> Floats:

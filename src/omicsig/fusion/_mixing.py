@@ -39,7 +39,7 @@ class Mixture:
 def mix(fold: Fold, views: Ints, cells: Ints, scored: Ints, settings: Settings) -> Mixture:
     """Row c of `cells` holds, for each of `views`, the place of cell c's feature count."""
     present = fold.present[:, views]
-    train = present[: len(fold.codes)].any(axis=1).nonzero()[0]
+    train = np.flatnonzero(present[: len(fold.codes)].any(axis=1))
     rows, codes, n = np.concatenate([train, scored]), fold.codes[train], len(train)
     kernels, choice = fold.kernels, np.add(cells, fold.first[views], order="C")
     if rows.tolist() != list(range(len(fold.rows))):

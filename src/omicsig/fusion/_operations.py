@@ -57,6 +57,13 @@ class FusedLinear(Operation, kind="fused_linear"):
     intercepts: Floats
     takes_nan = True
 
+    def __post_init__(self) -> None:
+        (n_models, n_outputs), n_views = self.intercepts.shape, len(self.views)
+        shapes = self.widths.shape, self.unit_length.shape, self.models.shape, self.weights.shape
+        if shapes != ((n_views,), (n_views,), (n_models, n_views), (n_models, self.widths.sum(), n_outputs)):
+            msg = f"The weights do not fit the views {listed(self.views)}."
+            raise ValueError(msg)
+
     def apply(self, X: Floats) -> Floats:
         ends = np.cumsum(self.widths)
         blocks = [slice(end - width, end) for end, width in zip(ends, self.widths, strict=True)]
@@ -78,7 +85,7 @@ class FusedLinear(Operation, kind="fused_linear"):
         decisions = self.intercepts[chosen]
         for model in np.unique(chosen):
             rows: Ints | slice = slice(None) if (chosen == model).all() else np.flatnonzero(chosen == model)
-            for view in np.flatnonzero(self.models[model]):
+            for view in np.flatnonzero(self.models[model]).tolist():
                 part = X[rows, blocks[view]] @ self.weights[model, blocks[view]]
                 if self.unit_length[view]:
                     square = squares[rows][:, self.models[model] if self.joined else [view]].sum(axis=1, keepdims=True)

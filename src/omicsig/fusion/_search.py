@@ -11,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from omicsig._core.arrays import Floats, Ints, Split
 from omicsig._core.parallel import in_parallel
 from omicsig._core.text import require_choice
-from omicsig.fusion._base import FusionBase
+from omicsig.dataset import Dataset
+from omicsig.fusion._base import FusionBase, unpack
 from omicsig.fusion._counts import read_counts
 from omicsig.fusion._fold import learn_fold
 from omicsig.fusion._grid import decide
@@ -105,8 +106,12 @@ class KernelFusionClassifierCV(FusionBase):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
-        """Score every cell of the grid, and fit all samples at the best. `groups` are the subjects."""
+    def fit(self, X: ArrayLike | Dataset, y: ArrayLike | None = None, *, groups: ArrayLike | None = None) -> Self:
+        """Score every cell of the grid, and fit all samples at the best.
+
+        `groups` are the subjects. A `Dataset` needs neither them nor `y`.
+        """
+        X, y, groups = unpack(X, y, groups)
         require_choice("scoring", self.scoring, SCORES)
         given = np.ravel(DEFAULT_GAMMAS if self.gammas is None else self.gammas).tolist() or [None]
         gammas = np.unique([read_positive("Each of gammas", gamma) for gamma in given])
@@ -144,7 +149,7 @@ class KernelFusionClassifierCV(FusionBase):
     def cv_results_(self) -> pd.DataFrame:
         """The score of every cell."""
         check_is_fitted(self, "best_params_")
-        names = [f"n_features_{view}" if view else "n_features" for view in self._view_weights]
+        names = [f"n_features_{view}" if view else "n_features" for view in self._fitted.view_weights]
         results = pd.DataFrame(np.repeat(self._kept, len(self._gammas), axis=0), columns=names)
         scores = {name: values.ravel() for name, values in self._scores.items()}
         return results.assign(

@@ -45,7 +45,7 @@ class Table:
         noise = rng.uniform(0, OVERSAMPLING_NOISE, (len(copies), self.values.shape[1]))
         if self.categories is not None:
             noise[:, self.categories != ""] = 0
-        values = _read_only(np.vstack([self.values, self.values[copies] + noise]))
+        values = read_only(np.vstack([self.values, self.values[copies] + noise]))
         table = replace(self, values=values, present=np.vstack([self.present, self.present[copies]]))
         return table, np.append(codes, codes[copies]), np.append(train, len(codes) + np.arange(len(copies)))
 
@@ -65,7 +65,7 @@ def read_table(X: Any, views: Any) -> Table:
     present = np.column_stack(
         [present_rows(values[:, span], name, X, sources[span]) for name, span in zip(columns, spans, strict=True)]
     )
-    return Table(_read_only(values), tuple(columns), spans, present, sources, categories, X.shape[1])
+    return Table(read_only(values), tuple(columns), spans, present, sources, categories, X.shape[1])
 
 
 def present_rows(block: Floats, view: str, X: Any, sources: Ints) -> Mask:
@@ -94,7 +94,7 @@ def require_some_view(present: Mask, views: tuple[str, ...], X: Any) -> None:
         raise ValueError(msg)
 
 
-def _read_only(values: Floats) -> Floats:
+def read_only(values: Floats) -> Floats:
     """One memory layout for the kernels, so that each compiles once."""
     values = np.ascontiguousarray(values).view()
     values.setflags(write=False)

@@ -1,7 +1,7 @@
 """Steps for assays with limits of detection."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from omicsig._core.operations import Clip, Operation
 from omicsig._core.text import listed
 from omicsig.preprocessing._array_operations import FillUndetected
 
-Limit = float | Mapping[Any, float] | pd.Series | None
+Limit: TypeAlias = float | Mapping[Any, float] | pd.Series | None
 
 
 class DetectionFilter(Selector):
@@ -124,7 +124,7 @@ class DetectionLimits(Transformer):
         return self
 
     def prediction_operations(self) -> list[Operation]:
-        cap = [] if self.upper is None else [Clip(high=self.upper_)]
+        cap: list[Operation] = [] if self.upper is None else [Clip(high=self.upper_)]
         return [FillUndetected(self.lower_, self.fill_), *cap]
 
     def _check_values(self, values: Floats, X: Any) -> None:

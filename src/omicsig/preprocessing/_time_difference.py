@@ -98,5 +98,4 @@ class TimeDifference(Transformer):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
-        tags.input_tags.two_d_array = False  # it pairs columns by name
         return tags

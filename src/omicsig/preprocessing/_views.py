@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omicsig._core.text import listed
+from omicsig._core.text import listed, spelling_key
 from omicsig._core.views import split_views
 
 
@@ -28,6 +28,11 @@ def add_absent_views(X: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
     if X.columns.equals(names) or (X.columns.get_indexer_for(names) >= 0).all():
         return X
     wanted, found = split_views(names), split_views(X.columns)
+    spelt = {spelling_key(view): view for view in wanted if view not in found}
+    for view in found.keys() - wanted.keys():
+        if spelling_key(view) in spelt:
+            msg = f"The samples have a view {view!r}, which the model spells {spelt[spelling_key(view)]!r}. Rename it."
+            raise ValueError(msg)
     absent = [places for view, places in wanted.items() if view not in found]
     if len(absent) in (0, len(wanted)):
         return X

@@ -1,10 +1,10 @@
-"""The fitted model as feature weights: one set for each combination of views that a new sample may have."""
+"""A model for each combination of views that a new sample may have."""
 
 from itertools import combinations
 
 import numpy as np
 
-from omicsig._core.arrays import Floats, Ints, Mask
+from omicsig._core.arrays import Floats, Mask
 from omicsig.fusion._fold import Fold, Settings, inverse_root
 from omicsig.fusion._mixing import Mixture, mix
 from omicsig.fusion._solver import solve
@@ -40,13 +40,13 @@ def fit_models(fold: Fold, models: Mask, gamma: float, settings: Settings) -> tu
         mixture = mix(fold, views, np.zeros((1, len(views)), dtype=np.int64), np.arange(0), settings)
         view_weights[model, views] = mixture.view_weights[0]
         if settings.integration == "late" and len(views) > 1:
-            for view, share in zip(views, mixture.view_weights[0], strict=True):
+            for view, share in zip(views.tolist(), mixture.view_weights[0], strict=True):
                 duals[view, :, model] = share * duals[view, :, alone[view]]
                 intercepts[model] += share * intercepts[alone[view]]
             continue
         alone.setdefault(views[0], model)
         alpha, intercepts[model] = _solve(mixture, gamma, scaled=settings.integration == "late")
-        for view, share in zip(views, mixture.view_weights[0], strict=True):
+        for view, share in zip(views.tolist(), mixture.view_weights[0], strict=True):
             factors = fold.factors[view, mixture.rows] * mixture.scales[0]
             duals[view, mixture.rows, model] = (
                 alpha * (factors * _new_factor(fold, view, mixture, share, settings))[:, None]
@@ -57,11 +57,11 @@ def fit_models(fold: Fold, models: Mask, gamma: float, settings: Settings) -> tu
 def _solve(mixture: Mixture, gamma: float, scaled: bool) -> tuple[Floats, Floats]:
     kernel = mixture.kernel(0)
     solution = solve(kernel.copy() if scaled else kernel, mixture.targets, mixture.weights, gamma)
-    unit = inverse_root(np.mean((kernel @ solution.alpha + solution.intercept) ** 2)) if scaled else 1.0
+    unit = inverse_root(np.square(kernel @ solution.alpha + solution.intercept).mean()) if scaled else 1.0
     return solution.alpha * unit, solution.intercept * unit
 
 
-def _new_factor(fold: Fold, view: Ints, mixture: Mixture, share: float, settings: Settings) -> float:
+def _new_factor(fold: Fold, view: int, mixture: Mixture, share: float, settings: Settings) -> float:
     """What multiplies a new sample's features in the kernel, but for its own length, which prediction divides by."""
     if settings.integration == "early":
         return np.sqrt(share) if settings.cosine.any() else share * mixture.scales[0, 0]
