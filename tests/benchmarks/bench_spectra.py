@@ -9,6 +9,8 @@ import sys
 import tarfile
 import tempfile
 import time
+import timeit
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -71,6 +73,14 @@ def large_study(n_spectra):
     return seconds, f"{found.sum()} of {len(found)} planted peaks; raw intensities {raw / 2**20:,.0f} MB"
 
 
+def two_threads(n_samples):
+    from omicsig.spectra import PeakExtractor
+
+    X = simulated(n_samples, 3)[0].X
+    one, two = (min(timeit.repeat(partial(PeakExtractor(n_jobs=n).fit, X), number=1, repeat=3)) for n in (1, 2))
+    return one, f"two threads are {one / two:.2f} times as fast by the clock"
+
+
 def cross_validation(n_samples, n_replicates):
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
@@ -91,6 +101,7 @@ def jobs(folder):
     yield Job("Spectra: 96 Bruker folders to a peak table", python(files_to_matrix, folder), peers)
     for count in 500, 5000:
         yield Job(f"Spectra: {count:,} simulated, of 20,000 points, to a peak table", python(large_study, count), {})
+    yield Job("Spectra: 300 simulated to a peak table, on one thread", python(two_threads, 100), {})
     for samples, replicates in (100, 3), (300, 1):
         name = f"Spectra: 5 x 5 evaluate of {samples} simulated samples x {replicates}"
         yield Job(name, python(cross_validation, samples, replicates), {})

@@ -185,7 +185,7 @@ def test_sample_with_only_a_poor_replicate_is_named(fitted, problem):
         with pytest.raises(ValueError, match=f"Sample 'p1' has no usable replicate. Spectrum 'odd' is {problem}"):
             fitted.transform(new)
     else:
-        with pytest.warns(StudyWarning, match=f"lack of a better replicate: 'odd: {problem}'"):
+        with pytest.warns(StudyWarning, match=f"lack of a better replicate: 'odd of sample p1: {problem}'"):
             assert_array_equal(fitted.transform(new)[1:], fitted.transform(new[1:]))
 
 

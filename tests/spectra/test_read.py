@@ -310,6 +310,17 @@ def test_no_spectrum_takes_another_label(ids, message):
         sp.by_sample(NAMED, ids)
 
 
+def test_shuffled_column_of_ids_goes_with_its_rows():
+    table = pd.DataFrame({"sample": ["p", "q", "r"], "height": [1, 2, 3]}).iloc[[2, 0, 1]]
+    X = sp.by_sample(sp.from_arrays([1000], table[["height"]]), table["sample"])
+    assert X["spectra"].map(lambda cell: cell[0].intensity[0]).to_dict() == {"p": 1, "q": 2, "r": 3}
+
+
+def test_spot_of_another_chip_is_no_match(tmp_path):
+    with pytest.raises(ValueError, match="does not fit"):
+        sp.by_sample(sp.read(bruker(tmp_path / "1_A1/1/1SLin")), {"0_A1": "p"})
+
+
 def test_missing_file_does_not_shift_the_plate_map():
     with pytest.warns(StudyWarning, match="not among those read: 'A2'"):
         X = sp.by_sample([NAMED[0], NAMED[2]], {"A1": "p", "A2": "q", "A3": "r"})

@@ -138,7 +138,9 @@ def as_matrix(ids: pd.Index, rows: list[Row]) -> Floats:
     for name, row in zip(ids, rows, strict=True):
         for one in row.replicates:
             if one.problem:
-                owner = one.raw.name or f"sample {plain(name)}"
+                owner = one.raw.name or f"row {name}"
+                if not isinstance(ids, pd.RangeIndex) and one.raw.name != name:
+                    owner = f"{one.raw.name or 'a spectrum'} of sample {name}"
                 (doubtful if one.used else left_out).append(f"{owner}: {one.problem}")
     if left_out:
         warn(f"Left out {counted(len(left_out), 'poor replicate')}: {listed(left_out)}.")

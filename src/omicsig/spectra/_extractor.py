@@ -265,7 +265,8 @@ class PeakExtractor(Transformer):
         require_between("cutoff", chosen["cutoff"], 0, np.inf)
         require_between("bin_width", self.bin_width, 1e-6, np.inf)
         require_tolerance(chosen["tolerance"])
-        if self.mz_range is not None and not (np.shape(self.mz_range) == (2,) and self.mz_range[0] < self.mz_range[1]):
+        ends = np.array((0, np.inf) if self.mz_range is None else self.mz_range, dtype=np.float64)
+        if not (ends.shape == (2,) and ends[0] < ends[1]):
             msg = f"mz_range must be a low and a high m/z, such as (2000, 20000); got {self.mz_range!r}."
             raise ValueError(msg)
         return chosen

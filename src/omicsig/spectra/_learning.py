@@ -82,9 +82,8 @@ class Training:
         self.replicates = self._each(lambda row: [self.merge.measure(one) for one in self.samples[row]])
         self.merged: dict[int, Spectrum] = {}
         self.peaks: list[Spectrum] = []
-        self._room = (
-            max(ROOM_SHARE * sum(one.nbytes for sample in self.samples for one in sample), LEAST_ROOM) / 8
-        )  # floats
+        raw_bytes = sum(one.nbytes for sample in self.samples for one in sample)
+        self._room = max(ROOM_SHARE * raw_bytes, LEAST_ROOM) / 8  # in floats
 
     def _each(self, function: Callable[[int], Result]) -> list[Result]:
         return for_rows(function, len(self.samples), self.n_jobs)
@@ -185,7 +184,6 @@ class Training:
 
     def read_off(self, columns: SpectraToColumns) -> list[Row]:
         """The third pass: the training samples' rows, exactly as new samples would get them."""
-
         return self._each(
             lambda row: columns.row(self.merged.get(row) or self._merged(row), self.peaks[row], self.replicates[row])
         )

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from omicsig._core.arrays import Floats
+from omicsig.dataset import Dataset
 from omicsig.spectra._alignment import MATCHES_NEEDED, find_landmarks, warp_alone
 from omicsig.spectra._baseline import remove_baseline
 from omicsig.spectra._intensity import above, running_polynomial
@@ -22,7 +23,7 @@ _DEFAULT_CLEANING = CleanSpectrum("sqrt", "savgol", None, "snip", None, 0, "tic"
 
 
 def quality(
-    spectra: Iterable[Spectrum] | pd.DataFrame, *, cutoff: float = 1500, tolerance: float = 0.002
+    spectra: Iterable[Spectrum] | pd.DataFrame | Dataset, *, cutoff: float = 1500, tolerance: float = 0.002
 ) -> pd.DataFrame:
     """Measure each raw spectrum, and flag the poor ones.
 
@@ -31,7 +32,7 @@ def quality(
 
     Parameters
     ----------
-    spectra : list of Spectrum, or the table of `by_sample`
+    spectra : list of Spectrum, the table of `by_sample`, or a Dataset of that
     cutoff : float, default=1500
         The m/z above which PROcess's scores are taken.
     tolerance : float, default=0.002
@@ -58,7 +59,7 @@ def quality(
     {'A1': '', 'A2': '', 'A3': 'flat'}
     """
     columns = {}
-    if isinstance(spectra, pd.DataFrame):
+    if isinstance(spectra, pd.DataFrame | pd.Series | Dataset):
         ids, samples = samples_of(spectra)
         columns["sample"] = ids.repeat([len(sample) for sample in samples])
         spectra = [one for sample in samples for one in sample]

@@ -14,10 +14,13 @@ from omicsig._core.files import PathLike
 from omicsig._core.tables import read_table
 from omicsig._core.text import counted, listed, plain, spelling_key
 from omicsig._core.warnings import warn
+from omicsig.dataset import Dataset
 from omicsig.spectra._spectrum import Spectrum, as_list
 
 Replicates = tuple[Spectrum, ...]
-_SPOT_FOLDER = re.compile(r"(?:\d+_)?([a-z]+)0*(\d+)")
+_SLASH = re.compile(r"[/\\]")
+_SPOT = re.compile(r"^(\d_)?([a-z]{1,2})0*(\d+)$")  # chip, row and column, as in 0_A01
+_FOLDERS_UP = 5  # from a file, that a plate map may name
 
 
 def by_sample(
@@ -94,7 +97,7 @@ def _is_blank(value: Any) -> bool:
 def _has_names(ids: pd.Series, spectra: list[Spectrum]) -> bool:
     """Whether a Series is a plate map, rather than a column of a table with numbered rows."""
     if ids.index.dtype.kind not in "iu":
-        return not ids.index.equals(pd.Index(ids)) and any(spectrum.name for spectrum in spectra)
+        return any(spectrum.name for spectrum in spectra)
     return not isinstance(ids.index, pd.RangeIndex) and {one.name for one in spectra} <= set(map(str, ids.index))
 
 
@@ -110,13 +113,9 @@ def _column(table: pd.DataFrame, name: str) -> pd.Series:
 
 
 def _parts(path: Any) -> tuple[str, ...]:
-    """The parts of a path, without letter case and with spots spelt in one way: 0_A01 is a1."""
-    parts = (part.strip() for part in re.split(r"[/\\]", str(path).casefold()))
-    return tuple(
-        "".join(spot.groups()) if (spot := _SPOT_FOLDER.fullmatch(part)) else part
-        for part in parts
-        if part not in ("", ".")
-    )
+    """The parts of a path, without letter case, and with the spot A01 as a1."""
+    parts = (part.strip() for part in _SLASH.split(str(path).casefold()))
+    return tuple(_SPOT.sub(r"\1\2\3", part) for part in parts if part not in ("", "."))
 
 
 def _join(spectra: list[Spectrum], plate_map: Iterable[tuple[Any, Any]]) -> list[Any]:
@@ -147,7 +146,8 @@ def _join(spectra: list[Spectrum], plate_map: Iterable[tuple[Any, Any]]) -> list
     if absent and None in ids:
         msg = (
             f"The plate map does not fit the spectra. It lists {listed(absent, 3)}, which were not read, and lacks "
-            f"{listed((one.name for one, sample in zip(spectra, ids, strict=True) if sample is None), 3)}."
+            f"{listed((one.name for one, sample in zip(spectra, ids, strict=True) if sample is None), 3)}. "
+            "Correct the names, or pass a plain list to match them in order."
         )
         raise ValueError(msg)
     if absent:
@@ -159,14 +159,13 @@ def _join(spectra: list[Spectrum], plate_map: Iterable[tuple[Any, Any]]) -> list
 
 def _aliases(spectrum: Spectrum) -> dict[tuple[str, ...], Any]:
     """What else a plate map may call it, and the file or folder that each of those would point to."""
-    name, source = _parts(spectrum.name), _parts(spectrum.source)
-    raw = re.split(r"[/\\]", spectrum.source)
-    aliases: dict[tuple[str, ...], Any] = {}
-    for stop in range(max(len(source) - 6, 0) + 1, len(source) + 1):
-        place = tuple(raw[: len(raw) - len(source) + stop])
-        aliases |= dict.fromkeys((source[start:stop] for start in range(stop)), place)
-    own = (spectrum.source, spectrum.name)
-    return dict.fromkeys((name[start:] for start in range(len(name))), own) | aliases
+    name, source, written = _parts(spectrum.name), _parts(spectrum.source), _SLASH.split(spectrum.source)
+    aliases: dict[tuple[str, ...], Any] = {name[start:]: (spectrum.source, spectrum.name) for start in range(len(name))}
+    for path in {source, tuple(_SPOT.sub(r"\2\3", part) for part in source)}:
+        for up in range(min(len(path), _FOLDERS_UP + 1)):
+            place, stop = tuple(written[: len(written) - up]), len(path) - up
+            aliases |= {path[start:stop]: place for start in range(stop)}
+    return aliases
 
 
 def as_column(cells: Iterable[Any]) -> Values:
@@ -174,7 +173,8 @@ def as_column(cells: Iterable[Any]) -> Values:
 
 
 def samples_of(X: Any) -> tuple[pd.Index, list[Replicates]]:
-    """The ids and the replicates of the samples in a one-column table, or in a list."""
+    """The ids and the replicates of the samples in a one-column table, a study or a list."""
+    X = X.X if isinstance(X, Dataset) else X
     if isinstance(X, pd.DataFrame | np.ndarray) and X.ndim == 2:
         if X.shape[1] != 1:
             msg = (
@@ -184,7 +184,7 @@ def samples_of(X: Any) -> tuple[pd.Index, list[Replicates]]:
             raise ValueError(msg)
         cells = list(np.asarray(X)[:, 0])
     else:
-        cells = [X] if isinstance(X, Spectrum | str) else list(X)
+        cells = [X] if isinstance(X, Spectrum | str | os.PathLike) else list(X)
     ids = X.index if isinstance(X, pd.DataFrame | pd.Series) else pd.RangeIndex(len(cells))
     if not cells:
         msg = "There are no samples."

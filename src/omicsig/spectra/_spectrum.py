@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -151,7 +151,7 @@ def from_arrays(
         The axis that all rows share.
     intensities : array-like of shape (n_spectra, n_points)
     names : list, optional
-        By default the row numbers.
+        By default "row 0", "row 1" and so on.
     centroided : bool, default=False
         Whether the points are peaks.
 
@@ -161,7 +161,7 @@ def from_arrays(
     <Spectrum 'A2': 2 points, m/z 1000 to 1001>
     """
     axis, rows = np.asarray(mz, dtype=np.float64, order="C"), np.atleast_2d(np.asarray(intensities))
-    names = list(range(len(rows)) if names is None else names)
+    names = [f"row {row}" for row in range(len(rows))] if names is None else list(names)
     if rows.shape != (len(names), len(axis)):
         msg = (
             f"intensities needs a row for each spectrum and a column for each m/z, {len(names):,} x "
@@ -179,7 +179,7 @@ def frozen(array: Values) -> Values:
 
 
 def as_list(spectra: Spectrum | Iterable[Spectrum]) -> list[Spectrum]:
-    many = list(spectra) if isinstance(spectra, Iterable) else [spectra]
+    many: list[Any] = list(spectra) if isinstance(spectra, Iterable) and not isinstance(spectra, str) else [spectra]
     for spectrum in many:
         if not isinstance(spectrum, Spectrum):
             msg = (
@@ -196,7 +196,8 @@ def each(spectra: OneOrMany, step: Callable[[Spectrum], Spectrum]) -> OneOrMany:
 
 def like(given: OneOrMany, results: list[Spectrum]) -> OneOrMany:
     """One result for one spectrum, else the list."""
-    return cast(OneOrMany, results[0] if isinstance(given, Spectrum) else results)
+    result: Any = results[0] if isinstance(given, Spectrum) else results
+    return result
 
 
 def require_profile(spectrum: Spectrum, step: str, points: int) -> None:
