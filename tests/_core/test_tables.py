@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 
 from omicsig._core import table_files
 from omicsig._core.spreadsheet import csv_text, write_csv
-from omicsig._core.tables import Table, read_numbers, read_table
+from omicsig._core.tables import Table, read_table
 
 CLEAN = "id,weight,site,n\n001,1.5,Köln,3\nNA,1234.25,Bonn,4\n1e5,,Bonn,5\n"
 EXPECTED = pd.DataFrame(
@@ -113,20 +113,19 @@ def test_a_file_that_unpacks_without_bound_is_refused(save, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("content", "names"),
+    "content",
     [
-        ("1999.5 306\n2000.25  334\n", ["", ""]),
-        ("1999,5 306\n2000,25 334\n", ["", ""]),
-        ("# m/z   \tintensity \n1999.5  \t306.0\n2000.25  \t334\n", ["m/z", "intensity"]),
-        ("M/Z,Intensity\n1999.5,306\n2000.25,334", ["M/Z", "Intensity"]),
-        ("M/Z, Intensity\n1999.5, 306\n2000.25, 334", ["M/Z", "Intensity"]),
-        ("Plate 3 spot A1\nmass;height\n1999,5;306\n2000,25;334\n", ["mass", "height"]),
+        "1999.5 306\n2000.25  334\n",
+        "1999,5 306\n2000,25 334\n",
+        "# m/z   \tintensity \n1999.5  \t306.0\n2000.25  \t334\n",
+        "M/Z, Intensity\n1999.5, 306\n2000.25, 334",
+        "Plate 3 spot A1\nmass;height\n1999,5;306\n2000,25;334\n",
     ],
 )
-def test_numbers_are_read_with_or_without_a_header(save, content, names):
-    columns, values = read_numbers(save(content))
-    assert columns == names
-    assert_array_equal(values, [[1999.5, 306], [2000.25, 334]])
+def test_the_separator_is_found_among_bare_numbers(save, content):
+    table = Table(save(content))
+    table.set_header(len(table.head) - 3, ["", ""])
+    assert_array_equal(table.matrix([], [0, 1])[1], [[1999.5, 306], [2000.25, 334]])
 
 
 def test_formulas_stay_text_and_come_back_the_same(tmp_path):

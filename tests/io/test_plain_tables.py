@@ -1,6 +1,7 @@
 import datetime
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
@@ -15,6 +16,9 @@ LAYOUTS = {
     "rows, units and total": "id,CRP,IL6\n,mg/L,pg/mL\n001,1.5,1234.25\n1,0,\nNA,3,7\nTotal,4.5,1241.25",
     "rows, from R": '"CRP" "IL6"\n"001" 1.5 1234.25\n"1" 0 NA\n"NA" 3 7',
     "rows, remark": "sample,CRP,IL6\n001,1.5,1234.25\n1,0,\nNA,3,7\n* measured twice",
+    "rows, numbered by pandas": ",sample,CRP,IL6\n0,001,1.5,1234.25\n1,1,0,\n2,NA,3,7",
+    "columns, numbered by pandas": ",gene,001,1,NA\n0,CRP,1.5,0,3\n1,IL6,1234.25,,7",
+    "columns, bare header": "ID,001,1,NA\nCRP,1.5,0,3\nIL6,1234.25,,7",
     "columns": "Protein,001,1,NA\nCRP,1.5,0,3\nIL6,1234.25,,7",
     "columns, annotated": "gene,Description,Length,001,1,NA\nCRP,acute,224,1.5,0,3\nIL6,,212,1234.25,,7",
     "columns, with classes": "Sample,001,1,NA\nLabel,ill,well,ill\nCRP,1.5,0,3\nIL6,1234.25,,7",
@@ -123,3 +127,11 @@ def test_options_are_the_ways_out_of_refusals(save):
 def test_an_unclear_table_is_refused(save, text, cause):
     with pytest.raises(ValueError, match=f"export.txt .*{cause}"):
         io.read(save(text))
+
+
+def test_a_stray_cell_far_out_in_a_workbook_is_refused(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD10000"] = "sample", "stray"
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(ValueError, match="book.xlsx has a sheet that reaches to cell XFD10000"):
+        io.read(tmp_path / "book.xlsx")

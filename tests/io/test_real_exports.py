@@ -1,11 +1,13 @@
 """Real exports, against the results on which two other readers agreed."""
 
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from omicsig import io
+from omicsig import StudyWarning, io
 
 READERS = {
     "maxquant_proteinGroups.txt": io.read_maxquant,
@@ -126,3 +128,15 @@ def test_a_cohort_sheet_keeps_its_clinical_columns_apart(load):
     assert data.samples.columns.tolist() == expected["clinical_columns"]
     for column, counts in expected["counts"].items():
         assert data.samples[column].fillna("").value_counts().to_dict() == counts
+
+
+def test_the_six_lines_of_the_docs_find_tau(folder, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "reading-tables.md").read_text(encoding="utf-8")
+    code = re.search(r"```py\n(import omicsig\n.*?)```", page, re.DOTALL)[1]
+    assert len(code.splitlines()) <= 6
+    monkeypatch.chdir(folder)
+    with pytest.warns(StudyWarning, match="one-sided"):  # Kiel has controls only
+        exec(code, namespace := {})
+    result = namespace["result"]
+    assert len(result.folds) == 4
+    assert result.panel["weight"].idxmax().startswith("P10636")

@@ -302,3 +302,9 @@ def test_the_wrong_file_is_named_with_what_was_found(save, text, options, cause)
 def test_a_misspelt_option_is_refused(save):
     with pytest.raises(TypeError, match="'taget' is neither a role nor an option.*'quantity'"):
         io.read(save(MAXQUANT), taget="x")
+
+
+def test_xponent_plates_are_stacked_though_their_wells_repeat(save):
+    data = io.read([save(XPONENT, "day1.csv"), save(XPONENT.replace("p1", "p2"), "day2.csv")], batch="file")
+    assert data.groups[["day1 B1", "day1 C1", "day2 B1"]].tolist() == ["p1", "p1", "p2"]
+    assert data.batches.tolist() == ["day1"] * 3 + ["day2"] * 3

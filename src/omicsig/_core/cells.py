@@ -19,6 +19,7 @@ _SPELLINGS = {
     )
     for mark, group in ((".", ",'"), (",", ".'"))
 }
+_CODE = re.compile(r"0\d+|\d{16,}")
 _TYPOGRAPHY = str.maketrans({"\xa0": "'", "\u202f": "'", "\u2009": "'", "\u2019": "'", "\u2212": "-"})
 
 
@@ -84,17 +85,29 @@ def to_numbers(cells: Values, decimal: str | None = None, missing: Iterable[str]
     return np.array([*values, np.nan])[codes].reshape(cells.shape)
 
 
+def _plain_numbers(cells: Values, decimal: str | None) -> Floats | None:
+    """The quick way, for cells that Python reads as they are."""
+    if decimal == "," or any("_" in cell for cell in cells if isinstance(cell, str)):
+        return None
+    try:
+        return cells.astype(float)
+    except ValueError:
+        return None
+
+
 def typed(column: pd.Series, decimal: str | None = None) -> pd.Series:
     """A column of text as numbers or booleans if all of it is that. Codes such as 001 stay text."""
     text = column.mask(column.isin(NO_TEXT))
-    distinct = [cell for cell in text.dropna().unique() if cell not in NO_NUMBER]
+    cells = text.to_numpy(object)
+    distinct = [cell for cell in pd.unique(cells) if isinstance(cell, str) and cell not in NO_NUMBER]
     if distinct and all(cell.lower() in ("true", "false") for cell in distinct):
         truth = text.str.lower().map({"true": True, "false": False})
         return truth.astype("boolean") if truth.hasnans else truth.astype(bool)
-    if not all(is_number(cell) and not re.fullmatch(r"0\d+|\d{16,}", cell) for cell in distinct):
+    if any(map(_CODE.fullmatch, distinct)) or (not distinct and text.count()):
         return text
-    if not distinct and text.count():
-        return text
-    numbers = pd.Series(to_numbers(text.to_numpy(object), decimal), index=column.index, name=column.name)
-    whole = not numbers.hasnans and all(cell.lstrip("+-").isdigit() and len(cell) < 16 for cell in distinct)
-    return numbers.astype(np.int64) if whole else numbers
+    if (values := _plain_numbers(cells, decimal)) is None:
+        if not all(map(is_number, distinct)):
+            return text
+        values = to_numbers(cells, decimal)
+    whole = not np.isnan(values).any() and all(cell.lstrip("+-").isdigit() and len(cell) < 17 for cell in distinct)
+    return pd.Series(values.astype(np.int64) if whole else values, index=column.index, name=column.name)

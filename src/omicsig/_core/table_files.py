@@ -7,6 +7,7 @@ import datetime
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ from omicsig._core.text import listed, spelling_key
 # Real tables shrink 3 to 30 times. Past both limits, a file is taken for a decompression bomb.
 MAX_UNPACKED_BYTES = 50_000_000
 MAX_UNPACKED_RATIO = 200
+MAX_SHEET_CELLS = 100_000_000
 
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 _ZIP, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -128,6 +130,21 @@ class Workbook:
         return self._texts[position]
 
 
+def _check_extent(path: Path, archive: zipfile.ZipFile) -> None:
+    """A sheet is held in memory up to its furthest cell, however empty the rest is."""
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/sheet"):
+            with archive.open(name) as sheet:
+                corner = re.search(r'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"', str(sheet.read(4000)))
+            width = sum((ord(letter) - 64) * 26**k for k, letter in enumerate(corner[1][::-1])) if corner else 0
+            if corner and width * int(corner[2]) > MAX_SHEET_CELLS:
+                msg = (
+                    f"{path} has a sheet that reaches to cell {corner[1]}{corner[2]}, past the limit of "
+                    f"{MAX_SHEET_CELLS:,} cells. Delete the stray rows and columns, or save the table as CSV."
+                )
+                raise ValueError(msg)
+
+
 def open_workbook(path: Path) -> Workbook | None:
     """The file as a workbook if it is one, whatever its name ends in."""
     start = first_bytes(path)
@@ -136,4 +153,5 @@ def open_workbook(path: Path) -> Workbook | None:
             _check_size(path, sum(member.file_size for member in archive.infolist()), path.stat().st_size)
             if not {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
                 return None
+            _check_extent(path, archive)
     return Workbook(path) if start.startswith((_ZIP, _XLS)) else None

@@ -218,19 +218,3 @@ def read_table(
     columns = {name: column if name in (*text, *numbers) else table.typed(column) for name, column in frame.items()}
     named = frame.set_axis(frame[next(iter(text))] if text else frame.index + 1)
     return pd.DataFrame(columns | {name: table.to_floats(named[[name]])[:, 0] for name in numbers})
-
-
-def read_numbers(path: PathLike, *, decimal: str | None = None) -> tuple[list[str], Floats]:
-    """A table of numbers alone, such as a spectrum: its column names ("" without a header) and its values."""
-    table = Table(path, decimal=decimal, strict=False)
-    numeric = (
-        i for i, row in enumerate(table.head) if sum(map(bool, row)) > 1 and all(map(is_number, filter(None, row)))
-    )
-    if (first := next(numeric, None)) is None:
-        table.refuse(f"has no rows of two or more numbers; it starts with {listed(next(filter(any, table.head)))}")
-    width = max(j + 1 for j, cell in enumerate(table.head[first]) if cell)
-    above = [
-        cell.lstrip("# ") for row in list(filter(any, table.head[:first]))[-1:] for cell in row if cell.strip("# ")
-    ]
-    table.set_header(first - 1, above if len(above) == width else [""] * width)
-    return table.columns, table.matrix([], range(width))[1]

@@ -1,5 +1,6 @@
 """Several files as one study."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
@@ -8,6 +9,9 @@ import pandas as pd
 
 from omicsig._core.text import counted, listed
 from omicsig.dataset import Dataset
+
+_WELL = re.compile(r"[A-P]\d\d?")
+_FLAG_COUNTS = ["n_below_lod", "n_extrapolated", "n_below_range", "n_above_range"]
 
 
 def _shared_roles(parts: Mapping[str, Dataset], samples: pd.DataFrame) -> dict[str, Any]:
@@ -37,44 +41,46 @@ def as_views(parts: Mapping[str, Dataset]) -> Dataset:
     return Dataset(data.views, samples, features=features, notes=notes, **_shared_roles(parts, samples))
 
 
+def _stacked_features(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """Each feature as its first file describes it, but with the counts of flagged values added up."""
+    rows = pd.concat(tables)
+    features = rows[~rows.index.duplicated()].copy()
+    for name in rows.columns.intersection(_FLAG_COUNTS):
+        features[name] = rows[name].groupby(level=0).sum()
+    return features
+
+
+def _stack(parts: Mapping[str, Dataset], ids: pd.Index) -> Dataset:
+    X = pd.concat([part.X for part in parts.values()], sort=False).set_axis(ids)
+    samples = pd.concat([part.samples.assign(file=name) for name, part in parts.items()]).set_axis(ids)
+    features = _stacked_features([part.features for part in parts.values()])
+    notes = [*(note for part in parts.values() for note in part.notes), f"Stacked {counted(len(parts), 'file')}."]
+    if lacking := len(features) - min(len(part.features) for part in parts.values()):
+        notes.append(f"A file lacks up to {counted(lacking, 'feature')}, which are missing for its samples.")
+    return Dataset(X, samples, features=features, notes=list(dict.fromkeys(notes)), **_shared_roles(parts, samples))
+
+
 def combine(parts: Mapping[str, Dataset]) -> Dataset:
     """Files with different samples are stacked, such as plates. Files on the same samples become views."""
-    first, *rest = parts.values()
-    ids = first.samples.index.append([part.samples.index for part in rest])
-    if not ids.is_unique:
-        if all(part.features.index.equals(first.features.index) for part in rest):
-            msg = (
-                f"The files {listed(parts)} have the same features and repeat the sample ids "
-                f"{listed(ids[ids.duplicated()].unique())}. Give each sample its own id or, if the files are "
-                "different measurements of the same samples, pass a dict of views."
-            )
-            raise ValueError(msg)
-        if (
-            max(part.features.index.isin(first.features.index).mean() for part in rest) > 0.9
-            and ids.duplicated().mean() < 0.25
-        ):
-            msg = f"The files {listed(parts)} repeat the sample ids {listed(ids[ids.duplicated()].unique())}."
-            raise ValueError(msg)
-        return as_views(parts)
-    if strangers := [name for name, part in parts.items() if not part.features.index.isin(first.features.index).any()]:
+    tables = {name: part.samples for name, part in parts.items()}
+    ids = pd.Index([id_ for table in tables.values() for id_ in table.index], name="sample")
+    first, *rest = (part.features.index for part in parts.values())
+    shared = min(features.isin(first).mean() for features in rest)
+    if shared and all(
+        "name" in table and all(map(_WELL.fullmatch, map(str, table.index))) for table in tables.values()
+    ):
+        ids = pd.Index([f"{name} {well}" for name, table in tables.items() for well in table.index], name="sample")
+    if ids.is_unique and shared:
+        return _stack(parts, ids)
+    if ids.is_unique:
+        starts = "; ".join(f"{name!r} has {listed(table.index, 2)}" for name, table in list(tables.items())[:4])
+        msg = f"The files share neither features nor sample ids: {starts}."
+        raise ValueError(msg)
+    if shared > 0.9:
         msg = (
-            f"{strangers[0]!r} shares neither samples nor features with {next(iter(parts))!r}: its samples are "
-            f"{listed(parts[strangers[0]].samples.index, 3)}, against {listed(first.samples.index, 3)}."
+            f"The files {listed(parts)} have the same features and repeat the sample ids "
+            f"{listed(ids[ids.duplicated()].unique())}. Give each sample its own id or, if the files are "
+            "different measurements of the same samples, pass a dict of views."
         )
         raise ValueError(msg)
-    X = pd.concat([part.X for part in parts.values()], sort=False)
-    samples = pd.concat([part.samples.assign(file=name) for name, part in parts.items()])
-    features = first.features
-    for part in rest:
-        if len(new := part.features.index.difference(features.index, sort=False)):
-            features = pd.concat([features, part.features.loc[new]])
-    counts = features.columns[features.columns.astype(str).str.startswith("n_")]
-    features[counts] = (
-        pd.concat([part.features.reindex(columns=counts) for part in parts.values()]).groupby(level=0).sum()
-        if len(counts)
-        else features[counts]
-    )
-    notes = [*(note for part in parts.values() for note in part.notes), f"Stacked {counted(len(parts), 'file')}."]
-    if (partial := len(features) - min(len(part.features) for part in parts.values())) > 0:
-        notes.append(f"A file lacks up to {counted(partial, 'feature')}, which are missing for its samples.")
-    return Dataset(X, samples, features=features, notes=list(dict.fromkeys(notes)), **_shared_roles(parts, samples))
+    return as_views(parts)

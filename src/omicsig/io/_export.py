@@ -78,6 +78,8 @@ class Export:
         samples, features = self.samples.index, self.features.index
         if (samples == "").any():
             self.table.refuse(f"has values but no id for sample number {np.argmax(samples == '') + 1}. Give it one")
+        if garbled := [id_ for id_ in samples if "\ufffd" in id_]:
+            self.table.refuse(f"is not UTF-8 text, which garbles the sample ids {listed(garbled)}. Save it as UTF-8")
         if not samples.is_unique:
             repeated = listed(samples[samples.duplicated()].unique())
             self.table.refuse(f"repeats the sample ids {repeated}. Each sample needs its own")

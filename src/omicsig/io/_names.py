@@ -17,7 +17,7 @@ BARE_ID = _whole(r"_?(?:(?:.+[ _.]|p)?ids?|names?|index|identifier|row~names?|no
 FEATURE_ID = _whole(
     rf"(?:genes?|proteins?|probes?|features?|transcript|analyte|assay|metabolite|compound|marker|mirna|otu|lipid"
     rf"|molecule|uniprot|ensembl|entrez|hugo|hgnc)(?:~(?:gene|groups?|set|symbols?|accessions?))?{_ID}",
-    "symbol|accession|id~ref|taxon",
+    "symbol|accession|id~ref|taxon|m/?z",
 )
 FEATURE_PART = _whole(
     r"peptide(?:~modified)?(?:~sequence)?|(?:modified~)?sequence|transition|fragment(?:~ion)?",
@@ -25,7 +25,7 @@ FEATURE_PART = _whole(
 )
 FEATURE_FACT = _whole(
     FEATURE_ID.pattern,
-    r"(?:gene~|sequence~|effective~)?length|chr(?:omosome)?|start|end|strand|m/?z|mass|rt|retention~time",
+    r"(?:gene~|sequence~|effective~)?length|chr(?:omosome)?|start|end|strand|mass|rt|retention~time",
     r"(?:unique~)?peptides|number~psm|max~pep~prob|reference~intensity|(?:adj~)?[pq]~val(?:ue)?|padj|fdr|log2?~fc",
 )
 QUANTITY = _whole(r"values?|(?:peak~|total~)?area|intensity|abundance|conc(?:entration)?|counts?|expression|quantity")
@@ -47,6 +47,7 @@ FEATURE_LIKE = re.compile(
     r"ENS[A-Z]*[GTP]\d{11}|[OPQ]\d[A-Z\d]{3}\d\b|[A-NR-Z]\d[A-Z][A-Z\d]{2}\d|(?:sp|tr)\||.+_at$|ILMN_|cg\d{8}|[NX][MR]_\d"
     r"|[a-z]{3}-(?:miR|mir|let)|OID\d|(?i:gene|protein|prot|feature|probe|otu|peak|marker)[ _.-]?\d"
 )
+COMMON_GENE = re.compile(r"(?:IL|CXCL|CCL|MMP|APO[A-E]|RP[LS]|ABC[A-G])-?\d|(?:A1BG|A2M|ACTB|ALB|CRP|GAPDH|TNF|TP53)$")
 SAMPLE_LIKE = re.compile(r"GSM\d|[SE]RR\d|TCGA-|(?i:sample|patient|subject|control|ctrl|case)[ _.-]?\d|[Ss][_-]?\d+$")
 
 _RUN_ENDING = re.compile(r"(?:\.(?:raw|d|dia|mzml|mzxml|wiff2?|htrms|bam|sam|cram|cel|gz))+$", re.IGNORECASE)

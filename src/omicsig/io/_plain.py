@@ -76,6 +76,7 @@ def _read(head: Head, ids: int | None, facts: set[int]) -> tuple[pd.DataFrame, l
     """The columns of text and of `facts`, indexed by id; and the names and values of the others."""
     table, columns = head.table, head.table.columns
     table.positions(columns)
+    facts = facts | {0} if head.counts_rows else facts
     words = {j for j, is_numeric in enumerate(head.numeric) if is_numeric is False or not columns[j]}
     gaps = {j for j, is_numeric in enumerate(head.numeric) if is_numeric is None}
     text = sorted((facts | words | (gaps if len(gaps) < 20 else set())) - {ids})
@@ -94,7 +95,7 @@ def _read(head: Head, ids: int | None, facts: set[int]) -> tuple[pd.DataFrame, l
             f"has no measurements, and is in none of the formats of omicsig.io.read: its columns are "
             f"{listed(columns, 8)}. If it is the clinical sheet, pass it as samples="
         )
-    labels = labels[[j for j in labels if columns[j] or labels[j].any()]]
+    labels = labels[[j for j in labels if columns[j] or (labels[j].any() and not (j == 0 and head.counts_rows))]]
     labels = blanks_as_nan(labels).rename(columns=lambda j: columns[j] or f"column {j + 1}")
     while len(labels) > 1 and _is_footer(labels.index[-1], values[-1]):
         head.notes.append(f"Left out the row {labels.index[-1]!r} at the end.")

@@ -101,6 +101,9 @@ class Head:
         across, down = self.table.columns[1:200], self._cells(text[0] if text else 0)
         if abs(difference := _lean(across) - _lean(down)) > 0.5:
             return ROWS if difference > 0 else COLUMNS
+        symbols_across, symbols_down = (any(map(names.COMMON_GENE.match, ids)) for ids in (across, down))
+        if symbols_across != symbols_down:
+            return ROWS if symbols_across else COLUMNS
         if not (text or self.named(names.BARE_ID)) or any(map(names.CLINICAL.fullmatch, across)):
             return ROWS
         many = max(2 * len(self.table.columns), 500)
@@ -109,8 +112,22 @@ class Head:
         self.notes.append(f"No name says which side holds the samples. If this is wrong, pass layout={other!r}.")
         return layout
 
+    @property
+    def counts_rows(self) -> bool:
+        """Whether the first column is the nameless row number that pandas and R write."""
+        return (
+            self.table.columns[0] in ("", "Unnamed: 0", "X")
+            and all(re.fullmatch(r"0|[1-9]\d*", cell) for cell in self._cells(0))
+            and bool(self._cells(0))
+        )
+
     def _bare_ids(self) -> list[int]:
-        return [j for j in self.named(names.BARE_ID) if j == 0 or not self.numeric[j]]
+        bare = [j for j in self.named(names.BARE_ID) if j == 0 or not self.numeric[j]]
+        return (
+            [j for j in bare if j]
+            if self.counts_rows and (self._like_ids() or self.named(names.FEATURE_ID, names.PERSON_ID))
+            else bare
+        )
 
     def _like_ids(self) -> list[int]:
         """Columns of distinct text or codes, whatever their names."""

@@ -158,15 +158,18 @@ class Study:
             samples = pd.concat([samples.drop(columns=both), rows], axis=1)
             if copies := _copies(X, rows):
                 notes.append(f"Clinical, not features, as {self.sheet.name} has the same values: {listed(copies, 20)}.")
-                X = X.drop(columns=copies)
+                if (X := X.drop(columns=copies)).empty:
+                    msg = f"Every feature is also a column of {self.sheet.name}. If it holds both, omit samples=."
+                    raise ValueError(msg)
             if self.unmatched == "drop" and not found.all():
                 X, samples = X[found], samples[found]
         stored = {role: name for role, name in asdict(data.roles).items() if name not in (None, ())}
         by_key = {name_key(name): name for name in samples.columns.difference(role_columns(stored), sort=False)}
         asked = [name for name in self.role_columns if name not in samples and name_key(name) in by_key]
         samples = samples.rename(columns={by_key[name_key(name)]: name for name in asked})
-        if not set(self.role_columns) <= set(samples) and samples.columns.empty:
-            msg = f"No clinical columns were read, so there is no {self.role_columns[0]!r}. Pass the sheet as samples=."
+        if self.role_columns and samples.columns.empty:
+            wanted = with_near_matches(self.role_columns[:1], list(map(str, X.columns)))
+            msg = f"There is no column {wanted}, and no clinical sheet to look in. Pass one as samples=."
             raise ValueError(msg)
         self._fill_unlabelled(samples, notes)
         joined = Dataset(view_tables(X) if data.views else X, samples, features=data.features, notes=notes, **stored)
