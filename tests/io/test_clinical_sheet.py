@@ -99,6 +99,9 @@ def test_a_sheet_of_patients_joins_a_table_of_visits(save):
     data = io.read(visits, samples=sheet, target="ill", subject="patient")
     assert data.y.to_dict() == {"a": 1, "b": 0, "c": 1}
     assert data.groups.tolist() == ["p1", "p2", "p1"]
+    lacking_a_visit = save("sample,patient,ill\na,p1,1\nb,p2,0", "sheet.csv")
+    with pytest.raises(ValueError, match="no row for 1 sample: 'c'"):
+        io.read(visits, samples=lacking_a_visit, target="ill", subject="patient")
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,9 @@ def test_fragpipe_takes_one_quantity_per_sample(save):
 
 
 def test_diann_matrix_skips_its_numeric_annotations(save):
-    path = save("Protein.Group|Genes|N.Sequences|N.Proteotypic.Sequences|C:\\x\\a.d|/y/b.mzML.dia\nP1|G|4|3|0|2.5")
+    path = save(
+        "Protein.Group|Genes|N.Sequences|N.Proteotypic.Sequences|C:\\x\\a.d|/y/b.mzML.dia\nP1|G|4|3|0|2.5\nTotal||4|3|0|2.5"
+    )
     check(io.read(path), ["a", "b"], ["P1"], [[nan], [2.5]])
 
 
@@ -286,13 +288,15 @@ def test_a_cls_file_must_label_every_sample(save):
         ("Protein IDs|LFQ intensity a", {}, "no values to read"),
         ("Run|Protein.Group|PG.MaxLFQ\na|P1|1\na|P1|2", {}, "sample 'a' two values of 'PG.MaxLFQ' for 'P1'"),
         ("Run|Protein.Group|PG.MaxLFQ|Q.Value\na|P1|1|0.5", {}, "no values to read.*Left out 1 of 1 row"),
+        ("SampleID;Index;OlinkID;NPX", {}, "a header but no rows"),
+        ("Protein.Group|a.raw|b.raw\nP1|low|2", {}, "'low' in column 'a.raw', row 'P1'"),
         ("SampleID;OlinkID;NPX\na;OID1;1", {"below_lod": "missing"}, "no limit of detection"),
         (XPONENT, {"quantity": "Result"}, "Choose quantity= from 'Median', 'Count'"),
         (XPONENT[: XPONENT.index(",6,99")], {}, "cut short in the row of well"),
         (GEO.replace("!series_matrix_table_end", ""), {}, "cut short"),
         (GCT.replace("1|3|1|1", "2|3|1|1"), {}, "announces 2 features and 3 samples, but holds 1 and 3"),
     ],
-    ids=range(21),
+    ids=range(23),
 )
 def test_the_wrong_file_is_named_with_what_was_found(save, text, options, cause):
     with pytest.raises(ValueError, match=f"export.txt .*{cause}"):

@@ -19,6 +19,7 @@ AWKWARD = pd.DataFrame(
         "smoker": [True, False, True, False],
         "predicted": [True, np.nan, False, True],
         "remark": ["=SUM(A1)", "", " two\nlines ", "Köln"],
+        "said": ['"so"', None, "'=x", "plain"],
         "grade": pd.Categorical(["low", "high", None, "low"], ["low", "mid", "high"], ordered=True),
         "drawn": pd.to_datetime(["2021-03-25", None, "2021-04-02 10:30:00.25", "1969-01-01"], format="ISO8601"),
         "waited": pd.to_timedelta([1, 2.5, None, 0], unit="D"),

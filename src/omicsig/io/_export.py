@@ -15,7 +15,7 @@ from omicsig._core.tables import Table
 from omicsig._core.text import counted, listed, require_choice
 from omicsig._core.warnings import warn
 from omicsig.dataset import Dataset
-from omicsig.io._names import is_run_file, turned_into_dates
+from omicsig.io._names import SUMMARY_ROW, is_run_file, turned_into_dates
 
 _GENE_COLUMNS = frozenset(["gene", "genes", "genename", "genenames", "pggenes", "symbol", "genesymbol"])
 
@@ -111,6 +111,18 @@ def present(table: Table, *names: str) -> list[str]:
     return list(dict.fromkeys(filter(None, map(table.find, names))))
 
 
+def without_footer(labels: pd.DataFrame, values: Floats, notes: list[str]) -> tuple[pd.DataFrame, Floats]:
+    """Rows without those at the end that are totals, or remarks with no values."""
+    while len(labels) > 1:
+        id_ = labels.index[-1]
+        is_remark = not id_[:1].isalnum() or len(id_.split()) > 3 or ": " in id_
+        if not (SUMMARY_ROW.fullmatch(id_) or (is_remark and np.isnan(values[-1]).all())):
+            break
+        notes.append(f"Left out the row {id_!r} at the end.")
+        labels, values = labels[:-1], values[:-1]
+    return labels, values
+
+
 def read_wide(
     table: Table, ids: str, samples: Mapping[str, str], facts: Sequence[str] = (), missing: Collection[str] = ()
 ) -> Export:
@@ -118,7 +130,10 @@ def read_wide(
     names = list(dict.fromkeys([ids, *facts]))
     labels, values = table.matrix(table.positions(names), table.positions(samples), missing=missing)
     features = labels.set_axis(names, axis=1).set_index(ids)
-    return Export(table, values.T, pd.DataFrame(index=list(samples.values())), blanks_as_nan(features))
+    notes: list[str] = []
+    if table.end_mark is None:
+        features, values = without_footer(features, values, notes)
+    return Export(table, values.T, pd.DataFrame(index=list(samples.values())), blanks_as_nan(features), notes)
 
 
 def starts_with_numbers(table: Table, missing: Collection[str] = ()) -> list[bool | None]:
@@ -137,7 +152,8 @@ def starts_with_numbers(table: Table, missing: Collection[str] = ()) -> list[boo
 def run_columns(table: Table, known: Collection[str]) -> list[str]:
     """The columns of values, in a format that heads each with the path of its run."""
     numeric = zip(table.columns, starts_with_numbers(table), strict=True)
-    names = [name for name, is_numeric in numeric if name and name not in known and is_numeric is not False]
+    names = [name for name, is_numeric in numeric if is_numeric is not False or is_run_file(name)]
+    names = [name for name in names if name and name not in known]
     if not names:
         table.refuse(f"has no column of values for any sample; its columns are {listed(table.columns, 12)}")
     files = list(filter(is_run_file, names))

@@ -1,13 +1,14 @@
 """Any frame as plain columns of numbers and text, with a description that brings it back the same."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype, pandas_dtype
 
 from omicsig._core.cells import clean
 from omicsig._core.spreadsheet import as_text
@@ -30,9 +31,18 @@ def _to_json(value: Any) -> str:
     return json.dumps(value, default=_jsonable, ensure_ascii=False)
 
 
-def _survives(cell: Any) -> bool:
-    """Whether a cell is text that a table reader gives back as it is."""
-    return isinstance(cell, str) and cell != "" and clean(as_text(cell)) == cell and cell.isprintable()
+def _spelt(cell: str) -> str:
+    """Text as it is, or in JSON's quotes if a table reader would not give it back the same."""
+    survives = cell[:1] not in ("", '"') and cell.isprintable() and clean(as_text(cell)) == cell
+    return cell if survives else json.dumps(cell)
+
+
+def _parser(cells: str, dtype: Any) -> Callable[[str], Any]:
+    if cells == "json":
+        return json.loads
+    if dtype.kind == "b":
+        return lambda cell: cell.lower() == "true"
+    return int if dtype.kind in "iu" else lambda cell: json.loads(cell) if cell[0] == '"' else cell
 
 
 def _flat(column: pd.Series) -> tuple[Any, Description]:
@@ -45,24 +55,21 @@ def _flat(column: pd.Series) -> tuple[Any, Description]:
     if column.dtype.kind == "f":
         return column.to_numpy(float, na_value=np.nan), about | {"cells": "number"}
     cells, known = column.tolist(), column.notna().tolist()
-    spell: Any = str
-    kind = "text"
-    if column.dtype.kind == "O" and not all(_survives(cell) for cell, has in zip(cells, known, strict=True) if has):
-        spell, kind = _to_json, "json"
-    text = [spell(cell) if has else "" for cell, has in zip(cells, known, strict=True)]
-    return np.array(text, dtype=object), about | {"cells": kind}
+    is_mixed = column.dtype.kind == "O" and infer_dtype(column) != "string"
+    text = [
+        (_to_json(cell) if is_mixed else _spelt(str(cell))) if has else ""
+        for cell, has in zip(cells, known, strict=True)
+    ]
+    about |= {"cells": "json" if is_mixed else "text", "none": any(cell is None for cell in cells)}
+    return np.array(text, dtype=object), about
 
 
 def _restored(cells: Any, about: Description) -> pd.Series:
-    dtype = pd.api.types.pandas_dtype(about["dtype"])
+    dtype = pandas_dtype(about["dtype"])
     if about["cells"] == "number":
         return pd.Series(np.asarray(cells, dtype=float)).astype(dtype)
-    parse: Any = (
-        json.loads
-        if about["cells"] == "json"
-        else {"b": lambda cell: cell.lower() == "true", "i": int, "u": int}.get(dtype.kind, str)
-    )
-    column = pd.Series([parse(cell) if cell else np.nan for cell in cells], dtype=object)
+    parse, gap = _parser(about["cells"], dtype), None if about["none"] else np.nan
+    column = pd.Series([parse(cell) if cell else gap for cell in cells], dtype=object)
     if "categories" in about:
         categories = pd.Index(restore(about["categories"]).iloc[:, 0]).rename(None)
         return pd.Series(pd.Categorical(column, categories, about["ordered"]))
@@ -94,7 +101,7 @@ def describe(frame: pd.DataFrame) -> Description:
     return description | {"cells": [cells.tolist() for cells in columns]}
 
 
-def column_labels(description: Description) -> pd.Index:
+def _column_labels(description: Description) -> pd.Index:
     labels, names = description["columns"]["labels"], description["columns"]["names"]
     if names[1:]:
         return pd.MultiIndex.from_tuples(map(tuple, labels), names=names)
@@ -111,7 +118,7 @@ def restore(description: Description, columns: list[Any] | None = None) -> pd.Da
         else pd.Index(series[0], dtype=series[0].dtype).rename(names[0])
     )
     frame = pd.DataFrame(dict(enumerate(series[len(names) :])), index=range(len(index)))
-    return frame.set_axis(index).set_axis(column_labels(description), axis=1)
+    return frame.set_axis(index).set_axis(_column_labels(description), axis=1)
 
 
 def dumps(description: Description) -> str:

@@ -34,6 +34,8 @@ class _Labels:
 
 def read_long(table: Table, text: Sequence[str], numbers: Sequence[str], missing: Collection[str] = ()) -> pd.DataFrame:
     """The named columns, read a piece at a time. Text becomes categories, so a row takes a few bytes."""
+    if not table.body:
+        table.refuse("has a header but no rows")
     text, numbers = list(dict.fromkeys(text)), list(dict.fromkeys(numbers))
     at_text, at_numbers = table.positions(text), table.positions(numbers)
     labels, blocks = [_Labels() for _ in text], []
@@ -42,8 +44,6 @@ def read_long(table: Table, text: Sequence[str], numbers: Sequence[str], missing
             column.extend(chunk[j])
         chunk.index += table.start + 1
         blocks.append(table.to_floats(chunk[at_numbers], missing))
-    if not sum(map(len, blocks)):
-        table.refuse("has a header but no rows")
     columns = {name: column.categorical() for name, column in zip(text, labels, strict=True)}
     return pd.DataFrame(columns | dict(zip(numbers, np.concatenate(blocks).T, strict=True)), copy=False)
 

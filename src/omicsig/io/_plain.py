@@ -13,7 +13,7 @@ from omicsig._core.tables import Table
 from omicsig._core.text import listed, require_choice
 from omicsig.dataset import Dataset
 from omicsig.io import _names as names
-from omicsig.io._export import Export, blanks_as_nan
+from omicsig.io._export import Export, blanks_as_nan, without_footer
 from omicsig.io._plain_head import COLUMNS, LONG, ROWS, Head
 from omicsig.io._plain_long import read_long_table
 from omicsig.io._study import Study
@@ -66,12 +66,6 @@ def _holds_measurements(head: Head, j: int, cells: pd.Series) -> bool:
     return 2 * sum(is_number(cell) or bool(_CENSORED.match(cell)) for cell in filled) >= len(filled)
 
 
-def _is_footer(id_: str, values: Floats) -> bool:
-    """Whether a last row is a total, or a remark with no values."""
-    is_remark = not id_[:1].isalnum() or len(id_.split()) > 3 or ": " in id_
-    return bool(names.SUMMARY_ROW.fullmatch(id_) or (is_remark and np.isnan(values).all()))
-
-
 def _read(head: Head, ids: int | None, facts: set[int]) -> tuple[pd.DataFrame, list[str], Floats]:
     """The columns of text and of `facts`, indexed by id; and the names and values of the others."""
     table, columns = head.table, head.table.columns
@@ -97,9 +91,7 @@ def _read(head: Head, ids: int | None, facts: set[int]) -> tuple[pd.DataFrame, l
         )
     labels = labels[[j for j in labels if columns[j] or (labels[j].any() and not (j == 0 and head.counts_rows))]]
     labels = blanks_as_nan(labels).rename(columns=lambda j: columns[j] or f"column {j + 1}")
-    while len(labels) > 1 and _is_footer(labels.index[-1], values[-1]):
-        head.notes.append(f"Left out the row {labels.index[-1]!r} at the end.")
-        labels, values = labels[:-1], values[:-1]
+    labels, values = without_footer(labels, values, head.notes)
     return labels, [columns[j] for j in numbers], values
 
 

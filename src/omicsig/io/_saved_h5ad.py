@@ -29,17 +29,12 @@ def _storable(frame: pd.DataFrame) -> pd.DataFrame:
 
 def write(content: Dataset | pd.DataFrame, path: Path) -> None:
     anndata = import_extra("anndata", extra="anndata")
-    frames = (
-        {"samples": content.samples, "features": content.features}
-        if isinstance(content, Dataset)
-        else {"table": content}
-    )
-    description = {name: describe(frame) for name, frame in frames.items()}
     if isinstance(content, Dataset):
+        description = {"samples": describe(content.samples), "features": describe(content.features)}
         adata = content.to_anndata()
         adata.obs, adata.var = _storable(content.samples), _storable(content.features)
     else:
-        adata = anndata.AnnData(obs=_storable(content))
+        description, adata = {"table": describe(content)}, anndata.AnnData(obs=_storable(content))
     adata.uns[KEY] = dumps(description)
     with replacing(path) as draft:
         adata.write_h5ad(draft)
@@ -51,9 +46,10 @@ def is_hdf5(path: Path) -> bool:
 
 def _read(path: Path, kind: str) -> tuple[Any, Description]:
     anndata = import_extra("anndata", extra="anndata")
-    first_bytes(path)
     try:
         adata = anndata.read_h5ad(path)
+    except FileNotFoundError:
+        raise
     except (OSError, LookupError, TypeError, ValueError) as error:
         msg = f"{path} is cut short, or is no .h5ad file ({error})."
         raise ValueError(msg) from None
@@ -90,16 +86,14 @@ def parse(path: Path, *, layer: str | None = None) -> Dataset:
     for ids, axis in ((adata.obs_names, "sample"), (adata.var_names, "feature")):
         require_unique(ids, f"In {path}, the {axis} ids")
     with as_written(path):
-        samples, features = (
-            _original(adata.obs, description.get("samples")),
-            _original(adata.var, description.get("features")),
-        )
+        samples = _original(adata.obs, description.get("samples"))
+        features = _original(adata.var, description.get("features"))
     X, _, stored = from_anndata(adata, layer)
     if isinstance(X, dict):
-        return Dataset(
-            {name: view.set_axis(samples.index) for name, view in X.items()}, samples, features=features, **stored
-        )
-    return Dataset(X.set_axis(samples.index).set_axis(features.index, axis=1), samples, features=features, **stored)
+        X = {name: view.set_axis(samples.index) for name, view in X.items()}
+    else:
+        X = X.set_axis(samples.index).set_axis(features.index, axis=1)
+    return Dataset(X, samples, features=features, **stored)
 
 
 def read_result(path: Path) -> pd.DataFrame:

@@ -28,12 +28,17 @@ def _as_text(cells: Iterable[object]) -> list[str]:
     return [str(cell) if pd.notna(cell) is True else "" for cell in spelt]
 
 
+def _outline(id_: str) -> str:
+    """An id without punctuation and leading zeros."""
+    return re.sub(r"(?<!\d)0+(?=\d)|[\W_]", "", id_key(id_))[:200]
+
+
 def with_near_matches(ids: list[str], others: list[str], limit: int = 10) -> str:
     """Quote the first ids, each with the one of `others` that it most resembles."""
-    by_key = {re.sub(r"(?<!\d)0+(?=\d)|[\W_]", "", id_key(other)): other for other in others[:2000]}
+    by_key = {_outline(other): other for other in others[:2000]}
     parts = []
     for id_ in ids[:limit]:
-        near = difflib.get_close_matches(re.sub(r"(?<!\d)0+(?=\d)|[\W_]", "", id_key(id_))[:200], by_key, 1)
+        near = difflib.get_close_matches(_outline(id_), by_key, 1)
         parts.append(f"{id_!r} (near {by_key[near[0]]!r})" if near else repr(id_))
     return ", ".join(parts) + (f" and {len(ids) - limit:,} more" if ids[limit:] else "")
 
@@ -46,6 +51,10 @@ class Match:
     rows: Ints
     ours: list[str]
     theirs: list[str]
+
+    @property
+    def count(self) -> int:
+        return int((self.rows >= 0).sum())
 
 
 @dataclass
@@ -94,26 +103,34 @@ class Sheet:
         near = {id_: loose.get(key, -1) for id_, key in keys.drop_duplicates(keep=False).items()}
         return np.array([exact.get(id_, near.get(id_, -1)) for id_ in ours], dtype=np.int64)
 
+    def _id_columns(self, ours: list[str]) -> list[str]:
+        """The columns that are named as ids, and those that hold too many of `ours` for it to be chance."""
+        named, keys = list(filter(self._rank, self.texts)), set(map(id_key, ours)) - {""}
+        enough = max(2, min(len(keys), len(self.frame)) // 2 + 1) if named else 1
+        fitting = [name for name, cells in self.keys.items() if len(keys.intersection(cells)) >= enough]
+        return list(dict.fromkeys(named + fitting)) or list(self.texts)[:1]
+
     def match(self, samples: pd.DataFrame, column: str | None, aliases: list[str]) -> Match:
-        """Match by the named column, or by the one that holds most ids. `aliases` are other names for the samples."""
+        """Match by the named column, or by the one that holds most ids.
+
+        `aliases` are sample columns to try in place of the ids, if the sheet knows under half of those.
+        """
         also = [cells for name, cells in samples.items() if name_key(name) in map(name_key, aliases)]
-        named, found = list(filter(self._rank, self.texts)), []
+        found: list[Match] = []
         for ours in map(_as_text, [samples.index, *also]):
-            keys = set(map(id_key, ours)) - {""}
-            enough = max(2, min(len(keys), len(self.frame)) // 2 + 1) if named else 1  # fewer may be chance
-            fitting = [name for name, cells in self.keys.items() if len(keys.intersection(cells)) >= enough]
-            for name in [column] if column else list(dict.fromkeys(named + fitting)) or list(self.texts)[:1]:
-                found.append(Match(name, self._rows(ours, name), ours, self.texts[name]))
-        scores = [((match.rows >= 0).sum(), self._rank(match.column)) for match in found]
+            if not any(2 * match.count >= len(samples) for match in found):
+                names = [column] if column else self._id_columns(ours)
+                found += [Match(name, self._rows(ours, name), ours, self.texts[name]) for name in names]
+        scores = [(match.count, self._rank(match.column)) for match in found]
         best, *ties = [match for match, score in zip(found, scores, strict=True) if score == max(scores)]
         rivals = [match.column for match in ties if not np.array_equal(match.rows, best.rows)]
-        if not self._rank(best.column) and "".join(best.ours).isdecimal():  # any counter would fit such ids
-            rivals += [match.column for match in found if self._rank(match.column)]
+        if "".join(best.ours).isdecimal():  # any counter would fit such ids
+            rivals += [match.column for match in found if self._rank(match.column) > self._rank(best.column)]
         if rivals and column is None:
             msg = f"{self.name} could have the ids in {listed([best.column, *rivals])}. Say which with sample_id=."
             raise ValueError(msg)
         theirs = pd.Index(best.theirs)
-        if len(repeated := theirs[theirs.duplicated() & (theirs != "") & (best.rows >= 0).any()].unique()):
+        if best.count and len(repeated := theirs[theirs.duplicated() & (theirs != "")].unique()):
             msg = f"{self.name} repeats the ids {listed(repeated)} in {best.column!r}. Each sample needs one row."
             raise ValueError(msg)
         return best

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from omicsig._core.arrays import Mask
 from omicsig._core.dates import parse_times
 from omicsig._core.table_layout import name_key
 from omicsig._core.tables import Table
 from omicsig._core.text import counted, listed
 from omicsig._core.views import view_tables
 from omicsig.dataset import Dataset
-from omicsig.io._sheet import INDEX, Sheet, id_key, with_near_matches
+from omicsig.io._sheet import INDEX, Match, Sheet, id_key, with_near_matches
 
 _DATE = (
     r"\d{1,4}[-./ ] ?(?:\d\d?|[A-Za-z]{3,9}\.?)[-./ ] ?\d{2,4}\b|\d{4}[-./]\d\d?[-./]\d\b"
@@ -92,19 +93,7 @@ class Study:
                 columns[name] = _as_dates(table.typed(cells), is_time=self.is_role(name, "sampled_at", "started_at"))
         return pd.DataFrame(columns, index=range(len(text))).set_axis(text.index)
 
-    def _rows_of(self, sheet: Sheet, samples: pd.DataFrame, notes: list[str]) -> tuple[pd.DataFrame, np.ndarray]:
-        """The sheet in the order of the samples, and which samples it has."""
-        if sheet.by_position:
-            if len(sheet.frame) != len(samples):
-                msg = f"{sheet.name} has {len(sheet.frame)} labels for {len(samples)} samples. It needs one for each."
-                raise ValueError(msg)
-            return sheet.frame.set_axis(samples.index), np.ones(len(samples), dtype=bool)
-        column = sheet.find(self.sample_id) if self.sample_id else None
-        if self.sample_id and column is None and not self.id_is_in_table:
-            msg = f"{sheet.name} has no column {self.sample_id!r}; its columns are {listed(sheet.frame.columns, 12)}."
-            raise ValueError(msg)
-        subject = self.roles.get("subject")
-        match = sheet.match(samples, column, ["name", "title", *filter(None, [column, subject])])
+    def _tell_unmatched(self, sheet: Sheet, match: Match, notes: list[str]) -> None:
         found, used = match.rows >= 0, set(match.rows.tolist())
         lacking = list(dict.fromkeys(id_ for id_, has in zip(match.ours, found, strict=True) if not has))
         unused = [id_ for row, id_ in enumerate(match.theirs) if id_ and row not in used]
@@ -130,10 +119,25 @@ class Study:
         pairs = {id_: match.theirs[row] for id_, row in zip(match.ours, match.rows, strict=True) if row >= 0}
         if respelt := [f"{ours!r} to {theirs!r}" for ours, theirs in pairs.items() if ours != theirs]:
             notes.append(f"Matched {counted(len(respelt), 'id')} in spite of spelling, such as {respelt[0]}.")
+
+    def _rows_of(self, sheet: Sheet, samples: pd.DataFrame, notes: list[str]) -> tuple[pd.DataFrame, Mask]:
+        """The sheet in the order of the samples, and which samples it has."""
+        if sheet.by_position:
+            if len(sheet.frame) != len(samples):
+                msg = f"{sheet.name} has {len(sheet.frame)} labels for {len(samples)} samples. It needs one for each."
+                raise ValueError(msg)
+            return sheet.frame.set_axis(samples.index), np.ones(len(samples), dtype=bool)
+        column = sheet.find(self.sample_id) if self.sample_id else None
+        if self.sample_id and column is None and not self.id_is_in_table:
+            msg = f"{sheet.name} has no column {self.sample_id!r}; its columns are {listed(sheet.frame.columns, 12)}."
+            raise ValueError(msg)
+        subject = self.roles.get("subject")
+        match = sheet.match(samples, column, ["name", "title", *filter(None, [column, subject])])
+        self._tell_unmatched(sheet, match, notes)
         rows = sheet.frame.reset_index(drop=True).reindex(match.rows).set_axis(samples.index)
         if match.column != INDEX and not self.is_role(match.column):
             rows = rows.loc[:, rows.columns.astype(str) != match.column]
-        return self.typed(sheet.table, rows) if sheet.table else rows, found
+        return self.typed(sheet.table, rows) if sheet.table else rows, match.rows >= 0
 
     def _fill_unlabelled(self, samples: pd.DataFrame, notes: list[str]) -> None:
         """Samples with no outcome are only scored, so they may lack the subject and batch that others must have."""
