@@ -2,8 +2,11 @@
 
 import contextvars
 import functools
+import pickle
 import sys
 import threading
+import warnings
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
@@ -12,10 +15,13 @@ import joblib
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
+from omicsig._core.cache import Cache, active_cache
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _in_task = contextvars.ContextVar("in_task", default=False)
+_futures: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 _limit_lock = threading.Lock()
 _limit: dict[str, Any] = {"users": 0}
 
@@ -48,13 +54,28 @@ def count_workers(n_jobs: int | None) -> int:
     return 1 if _in_task.get() else joblib.effective_n_jobs(-1 if n_jobs is None else n_jobs)
 
 
-def _run_task(function: Callable[[Item], Result], item: Item) -> Result:
-    token = _in_task.set(True)
+def _run_task(function: Callable[[Item], Result], item: Item, cache: Cache | None) -> Result:
+    in_task, cached = _in_task.set(True), active_cache.set(cache)
     try:
         with one_blas_thread():
             return function(item)
     finally:
-        _in_task.reset(token)
+        _in_task.reset(in_task)
+        active_cache.reset(cached)
+
+
+def _sent_once(function: Any) -> Any:
+    """On Dask, a future of the function with all its data, so that tasks need not each carry them."""
+    client = getattr(joblib.parallel.get_active_backend()[0], "client", None)
+    if client is None:
+        return function
+    if function not in _futures or _futures[function].client is not client:
+        import cloudpickle  # comes with Dask
+
+        # Unlike scattered data, the result of a task is made again if the worker that held it is lost.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # that the task is large
+            _futures[function] = client.submit(pickle.loads, cloudpickle.dumps(function), pure=False)
+    return _futures[function]
 
 
 def in_parallel(
@@ -64,13 +85,13 @@ def in_parallel(
     prefer: Literal["threads", "processes"] = "threads",
 ) -> Iterator[Result]:
     """Yield `function(item)` in the order of `items`. A joblib backend that the user has set is followed."""
-    workers = count_workers(n_jobs)
+    workers, cache = count_workers(n_jobs), active_cache.get()
     with one_blas_thread():
         if workers == 1:
-            yield from (_run_task(function, item) for item in items)
+            yield from (_run_task(function, item, cache) for item in items)
         else:
-            parallel = joblib.Parallel(n_jobs=workers, prefer=prefer, return_as="generator")
-            yield from parallel(joblib.delayed(_run_task)(function, item) for item in items)
+            parallel, sent = joblib.Parallel(workers, prefer=prefer, return_as="generator"), _sent_once(function)
+            yield from parallel(joblib.delayed(_run_task)(sent, item, cache) for item in items)
 
 
 def progress_bar(total: int, unit: str) -> tqdm:

@@ -36,4 +36,6 @@ def check_saving(*cases: Case) -> None:
         scoring = subprocess.run([sys.executable, "-c", _SCORE_ALL, folder], capture_output=True, text=True)
         assert not scoring.returncode, scoring.stderr
         for path, scores in expected.items():
-            assert_frame_equal(pd.read_pickle(path.with_suffix(".scores")), scores, rtol=1e-7, atol=1e-9, obj=path.name)
+            assert_frame_equal(
+                pd.read_pickle(path.with_suffix(".scores"))[scores.columns], scores, rtol=1e-7, atol=1e-9, obj=path.name
+            )

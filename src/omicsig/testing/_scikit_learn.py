@@ -1,9 +1,11 @@
 """scikit-learn's own checks, for survival estimators too."""
 
 import functools
+import warnings
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import SkipTestWarning
 from sklearn.utils.estimator_checks import check_estimator
 
 from omicsig._core.warnings import muted
@@ -13,7 +15,7 @@ from omicsig.testing._case import Case
 def check_scikit_learn(case: Case) -> None:
     """It passes `check_estimator`, but for the expected failures; and each of those does fail."""
     estimator = _taking_numbers(case.estimator) if case.outcome == "survival" else case.estimator
-    with muted():
+    with muted(), warnings.catch_warnings(action="ignore", category=SkipTestWarning):
         results = check_estimator(estimator, on_skip=None, on_fail=None)
     failed = {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"}
     unexpected = [f"{name}: {error!r:.300}" for name, error in failed.items() if name not in case.expected_failures]

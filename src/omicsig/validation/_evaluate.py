@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
+from omicsig._core.files import PathLike
 from omicsig._core.parallel import one_blas_thread
 from omicsig._core.text import listed
 from omicsig.dataset import Dataset
+from omicsig.validation._checkpoint import Checkpoint, Compute
 from omicsig.validation._evaluation import Evaluation
 from omicsig.validation._fitting import Fitter
 from omicsig.validation._folds import draw_folds, require_classes
 from omicsig.validation._panels import read_panel, under_final_names
-from omicsig.validation._permutations import Shuffler, permutation_test, require_count
+from omicsig.validation._permutations import permutation_test, require_count
 from omicsig.validation._predictions import Predictions
 from omicsig.validation._runner import Runner, stamp
 from omicsig.validation._splits import SubjectKFold
@@ -34,6 +36,7 @@ def evaluate(
     n_jobs: int | None = None,
     random_state: int = 0,
     early_stop: bool = True,
+    checkpoint: PathLike | None = None,
 ) -> Evaluation:
     """Estimate how well a model, with all its tuning and selection, predicts new subjects.
 
@@ -58,6 +61,9 @@ def evaluate(
         Seeds the folds, the shuffles, and each step that has no seed of its own.
     early_stop : bool, default=True
         End the permutations once 20 have done as well as the real outcomes. The p-value stays valid.
+    checkpoint : path, optional
+        A folder in which to keep finished folds and permutations. The same call then goes on where it was
+        stopped; a call with other data or settings starts afresh.
 
     Returns
     -------
@@ -84,17 +90,19 @@ def evaluate(
     runner = Runner(fitter, study, _one_repeat(cv), seed)
     with one_blas_thread():
         final = runner.fit_final()
-    spread = Workers(fitter.parts, n_jobs).map
     panel = read_panel(final, study.frame.columns.to_numpy(), runner.positive)
     stamp(final, study)
     final.training_record_ = TrainingRecord.of(study)
 
-    done = list(spread(runner.run_fold, enumerate(folds), len(folds), "fold"))
+    results: Compute = functools.partial(Workers(fitter.parts, n_jobs).map, runner)
+    if checkpoint is not None:
+        results = Checkpoint(checkpoint, runner, folds, final, results).results
+    done = list(results(enumerate(folds), len(folds), "fold"))
     parts = [predictions for _, predictions in done]
     unseen = ~np.isin(study.subject, study.subject[study.trainable])
     unseen[np.concatenate([fold.test for fold in folds])] = False
     if unseen.any():
-        parts.append(runner.score_unseen(final, np.flatnonzero(unseen)))
+        parts.append(runner.score_with(final, np.flatnonzero(unseen)))
     result = Evaluation(
         data=data,
         model=final,
@@ -107,12 +115,10 @@ def evaluate(
         final_panel=panel,
     )
     if permutations:
-        shuffler = Shuffler(study)
-        run_null = functools.partial(runner.run_null, shuffler)
         result.permutation = permutation_test(
             result._statistic,
-            shuffler,
-            lambda runs: spread(run_null, runs, permutations, "permutation"),
+            runner.shuffler,
+            lambda runs: results(runs, permutations, "permutation"),
             permutations,
             early_stop=early_stop,
         )

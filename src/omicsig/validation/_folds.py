@@ -25,6 +25,8 @@ class Fold:
         The weight of each feature that this fit used.
     notes : tuple of str
         What its steps warned of.
+    seconds : float
+        The processor time that it took.
     """
 
     repeat: int
@@ -33,6 +35,7 @@ class Fold:
     test: Ints
     panel: Any = None
     notes: tuple[str, ...] = ()
+    seconds: float = 0.0
 
     def __str__(self) -> str:
         return f"fold {self.number + 1} of repeat {self.repeat + 1}"

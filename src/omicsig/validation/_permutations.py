@@ -103,7 +103,7 @@ def permutation_test(
         )
     null: list[float] = []
     as_good, limit = 0, ENOUGH_AS_GOOD if early_stop else np.inf
-    for figure in run_nulls(run for run in range(1, permutations + 1) if as_good < limit):
+    for figure in run_nulls(run for run in range(1, int(permutations) + 1) if as_good < limit):
         if as_good < limit:
             null.append(figure)
             as_good += not figure < estimate - 1e-12  # a run with no figure counts against the estimate

@@ -1,8 +1,10 @@
 """Running one fold: fit on its training rows, and score the rest."""
 
 import contextlib
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,6 +26,8 @@ from omicsig.validation._predictions import Predictions
 from omicsig.validation._study import Study
 from omicsig.validation._tasks import Task, choose_task
 
+Job = tuple[int, Fold] | int  # a fold and its place among all folds, or the number of a null run
+
 
 def predict(task: Task, model: Any, study: Study, X: Any, fold: Fold, count: int = 0) -> Predictions:
     """Score `X`, the test rows of the study's fold number `count`."""
@@ -44,7 +48,7 @@ def _last_step(model: Any, X: Any) -> tuple[Any, Any]:
     return last, X
 
 
-@dataclass
+@dataclass(eq=False)
 class Runner:
     """All that a worker needs for any fold of any run. Run 0 has the real outcomes; the others are null runs."""
 
@@ -77,16 +81,25 @@ class Runner:
         self.task = choose_task(model, study)
         return model
 
-    def run_fold(self, numbered: tuple[int, Fold]) -> tuple[Fold, Predictions]:
-        count, fold = numbered
+    def __call__(self, job: Job) -> Any:
+        return self._run_null(job) if isinstance(job, int) else self._run_fold(*job)
+
+    @cached_property
+    def shuffler(self) -> Shuffler:
+        return Shuffler(self.study)
+
+    def _run_fold(self, count: int, fold: Fold) -> tuple[Fold, Predictions]:
+        started = time.thread_time()
         with muted() as notes, self._working(str(fold).capitalize(), self.study):
             model, predictions = self._fit_and_score(self.study, fold, 0, count)
             panel = read_panel(model, self.study.frame.columns.to_numpy(), self.positive)["weight"]
-        return replace(fold, panel=panel, notes=tuple(dict.fromkeys(notes))), predictions
+        return replace(
+            fold, panel=panel, notes=tuple(dict.fromkeys(notes)), seconds=time.thread_time() - started
+        ), predictions
 
-    def run_null(self, shuffler: Shuffler, run: int) -> float:
+    def _run_null(self, run: int) -> float:
         """The headline figure of one pass over the folds, after shuffling the outcomes."""
-        study = self.study.relabelled(shuffler.draw(np.random.default_rng([self.seed, run])))
+        study = self.study.relabelled(self.shuffler.draw(np.random.default_rng([self.seed, run])))
         parts = []
         for count, fold in enumerate(first_pass(draw_folds(self.cv, study), study)):
             if lacking_class(fold, study):
@@ -97,9 +110,9 @@ class Runner:
                 )
         return self.task.statistic(Predictions.join(parts))[0]
 
-    def score_unseen(self, model: Any, rows: Ints) -> Predictions:
-        """Score samples of subjects that the final model has not seen."""
-        with self._working("Scoring the unlabelled samples", self.study):
+    def score_with(self, model: Any, rows: Ints) -> Predictions:
+        """Score samples with the final model."""
+        with self._working("Scoring with the final model", self.study):
             return predict(
                 self.task, model, self.study, self.study.X(rows, named=True), Fold(-1, -1, rows[:0], rows), -1
             )

@@ -76,9 +76,11 @@ class ZeroSumModel(Model):
             raise ValueError(msg)
         return sizes, allowed
 
-    def _keep(self, path: ZeroSumPath, index: int, why_empty: str) -> Self:
+    def _keep(self, problem: Problem, path: ZeroSumPath, index: int, why_empty: str) -> Self:
         self.alpha_, self.kkt_residual_ = float(path.alphas[index]), float(path.kkt_residual[index])
         self.coef_, self.intercept_ = path.coef_at(index), path.intercept[index]
+        if self._family == "cox":  # hazards relative to the mean sample are comparable between folds
+            self.intercept_ = -problem.means @ self.coef_
         if path.classes is not None:
             self.classes_, self.coef_, self.intercept_ = (
                 path.classes,
@@ -128,7 +130,9 @@ class GivenAlpha(ZeroSumModel):
             steps = 1 + int(np.ceil(max(np.log(largest / alpha), 0) * (5 if self.max_panel_size is None else 50)))
             alphas = np.geomspace(alpha, max(largest, alpha), steps)[::-1].copy()
             path = solve_path(problem, weight, alphas, outcome.classes)
-        return self._keep(path, self._small_enough(path)[1][-1], f"features enter only below alpha={largest:.3g}")
+        return self._keep(
+            problem, path, self._small_enough(path)[1][-1], f"features enter only below alpha={largest:.3g}"
+        )
 
 
 @dataclass(eq=False, repr=False)
@@ -166,9 +170,11 @@ class TunedAlpha(ZeroSumModel):
         simplest = allowed[np.argmax(deviance[allowed] <= deviance[best] + error[best])]
         self.alpha_min_, self.alpha_1se_ = float(alphas[best]), float(alphas[simplest])
         if self.rule == "1se" and sizes[best]:
-            return self._keep(self.path_, simplest, "no panel beats it by a standard error, but rule='min' gives one")
+            return self._keep(
+                problem, self.path_, simplest, "no panel beats it by a standard error, but rule='min' gives one"
+            )
         return self._keep(
-            self.path_, simplest if self.rule == "1se" else best, "no panel predicts the inner folds better"
+            problem, self.path_, simplest if self.rule == "1se" else best, "no panel predicts the inner folds better"
         )
 
     def _cross_validate(

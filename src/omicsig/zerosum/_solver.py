@@ -70,8 +70,8 @@ class Problem:
         )
         # Under the constraint a sample's mean changes no score, and without it the screening is sharper.
         self._loading = constrained / max(constrained.sum(), 1) @ exact[:p]
-        self._means = np.empty(p)
-        centre_and_round(self._design, self._loading, self._means)
+        self.means = np.empty(p)
+        centre_and_round(self._design, self._loading, self.means)
         lengths = self._design.length[:p][constrained] if constrained.any() else self._design.length[:p]
         self._nu_length = 2 / (np.median(lengths) or lengths.max() or 1.0)
         reach = np.hypot(self._design.length, self._design.constrained / self._nu_length)
@@ -114,7 +114,7 @@ class Problem:
         # Undo the centring. The last feature is the intercept itself.
         intercept = np.full((len(alphas), n_classes), self._offset)
         if self._outcome.family != COX:
-            np.add.at(intercept, (steps, klass), values * np.append(-self._means, 1.0)[feature])
+            np.add.at(intercept, (steps, klass), values * np.append(-self.means, 1.0)[feature])
         kept = (feature < width - 1) & (values != 0)
         coef = sparse.csr_array(
             (values[kept], (steps[kept], (klass * (width - 1) + feature)[kept])),
