@@ -93,6 +93,7 @@ class FusionBase(LeastSquaresClassifier):
         if self.class_weight != "oversample":
             return study, train
         table, codes, train = study.table.oversampled(study.codes, train, generator(self.random_state))
+        require_few_samples(table.values, "With oversampling, the model")
         return Study(table, codes), train
 
     def _fit_cell(self, study: Study, kept: Ints, gamma: float, settings: Settings) -> None:
@@ -116,7 +117,7 @@ class FusionBase(LeastSquaresClassifier):
     def _read_new(self, X: Any, needed: Ints | None = None) -> Values:
         assert needed is not None
         X = _as_table(X)
-        if isinstance(X, pd.DataFrame) and self.input_features_ is not None:
+        if isinstance(X, pd.DataFrame) and self.input_features_ is not None and X.columns is not self.input_features_:
             names = self.input_features_[needed]
             return self._fitted.read(columns_by_name(add_absent_views(X, names), names), needed)
         X = X if isinstance(X, pd.DataFrame) or self._fitted.categories is not None else to_matrix(X)
@@ -133,9 +134,8 @@ class FusionBase(LeastSquaresClassifier):
         if fitted.categories is not None:
             columns["category"] = fitted.categories
         columns |= weight_columns(fitted.typical_weights, self.classes_)
-        used = np.flatnonzero(
-            np.repeat([fitted.view_weights[view] for view in fitted.fused.views], fitted.fused.widths)
-        )
+        shares = [fitted.view_weights[view] for view in fitted.fused.views]
+        used = np.flatnonzero(np.repeat(shares, fitted.fused.widths))
         order = used[np.argsort(-np.abs(columns["weight"][used]), kind="stable")]
         panel = pd.DataFrame({name: values[order] for name, values in columns.items()}, fitted.sources[order])
         return panel if fitted.categories is None else panel[~panel.index.duplicated()]
@@ -143,15 +143,15 @@ class FusionBase(LeastSquaresClassifier):
 
 def unpack(X: Any, y: Any, groups: Any = None) -> tuple[Any, Any, Any]:
     """A `Dataset` as the table, labels and subjects of its labelled samples; anything else as it is."""
-    if isinstance(X, Dataset) and groups is None and y is not None:
-        groups = X.groups
-    if not isinstance(X, Dataset) or y is not None:
+    if not isinstance(X, Dataset):
         return _as_table(X), y, groups
-    if not X.classes:
-        msg = "The Dataset has no classes to tell apart. Name their column with target=."
-        raise ValueError(msg)
-    data = X if X.labelled.all() else X.subset(X.labelled)
-    return data.X, np.array(data.y.tolist()), data.groups if groups is None else groups
+    if y is None:
+        if not X.classes:
+            msg = "The Dataset has no classes to tell apart. Name their column with target=."
+            raise ValueError(msg)
+        X = X if X.labelled.all() else X.subset(X.labelled)
+        y = np.array(X.y.tolist())
+    return X.X, y, X.groups if groups is None else groups
 
 
 def _as_table(X: Any) -> Any:

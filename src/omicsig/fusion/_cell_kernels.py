@@ -3,7 +3,29 @@
 import numpy as np
 
 from omicsig._core.arrays import Floats, Ints
-from omicsig._core.kernel import kernel, subkernel
+from omicsig._core.kernel import kernel, matmul, subkernel
+
+
+@kernel
+def pack_centred(kernels: Floats, means: Floats, out: Floats) -> None:
+    """Centre the first `len(means)` rows and columns of each kernel, and lay out their lower triangle in `out`.
+
+    The diagonal is shrunk, so that the inner product of two rows of `out` is half that of the whole matrices.
+    """
+    n = len(means)
+    for k in range(len(kernels)):
+        grand = 0.0
+        for i in range(n):
+            row, total = kernels[k, i], 0.0
+            for j in range(n):
+                total += row[j]
+            means[i] = total / n
+            grand += total / n**2
+        for i in range(n):
+            row, packed, shift = kernels[k, i], out[k, i * (i + 1) // 2 :], grand - means[i]
+            for j in range(i + 1):
+                packed[j] = row[j] - means[j] + shift
+            packed[i] *= np.sqrt(0.5)
 
 
 @kernel
@@ -126,29 +148,30 @@ def tridiagonalise(A: Floats, work: Floats) -> None:
 
 
 @kernel
-def solve_shifted(diagonal: Floats, beside: Floats, sides: Floats, shifts: Floats, out: Floats, work: Floats) -> None:
-    """Solve (T + shift I) x = side for each cell's tridiagonal T, each of its `sides` and each shift.
+def shifted_forms(diagonal: Floats, beside: Floats, vectors: Floats, shifts: Floats, work: Floats, out: Floats) -> None:
+    """Put `vectors[r] @ inv(T + shifts[g] I) @ vectors[s]` in `out[cell, s, r, g]`, for each cell's tridiagonal T.
 
-    `out` has shape (cells, sides, n, shifts), and `work` (n, shifts).
+    `work` has shape (2, n, shifts).
     """
-    n = diagonal.shape[1]
+    n, pivots, x = diagonal.shape[1], work[0], work[1]
     for cell in range(len(diagonal)):
         d, e = diagonal[cell], beside[cell]
         for g in range(len(shifts)):
-            work[0, g] = 1 / (d[0] + shifts[g])
+            pivots[0, g] = 1 / (d[0] + shifts[g])
         for i in range(1, n):
-            pivot, before, own, square = work[i], work[i - 1], d[i], e[i - 1] * e[i - 1]
+            pivot, before, own, square = pivots[i], pivots[i - 1], d[i], e[i - 1] * e[i - 1]
             for g in range(len(shifts)):
                 pivot[g] = 1 / (own + shifts[g] - square * before[g])
-        for s in range(sides.shape[1]):
-            side, x = sides[cell, s], out[cell, s]
+        for s in range(out.shape[1]):
+            side = vectors[cell, s]
             for g in range(len(shifts)):
-                x[0, g] = side[0] * work[0, g]
+                x[0, g] = side[0] * pivots[0, g]
             for i in range(1, n):
-                row, before, pivot, own, link = x[i], x[i - 1], work[i], side[i], e[i - 1]
+                row, before, pivot, own, link = x[i], x[i - 1], pivots[i], side[i], e[i - 1]
                 for g in range(len(shifts)):
                     row[g] = (own - link * before[g]) * pivot[g]
             for i in range(n - 2, -1, -1):
-                row, after, pivot, link = x[i], x[i + 1], work[i], e[i]
+                row, after, pivot, link = x[i], x[i + 1], pivots[i], e[i]
                 for g in range(len(shifts)):
                     row[g] -= link * pivot[g] * after[g]
+            matmul(vectors[cell], x, out[cell, s])

@@ -31,9 +31,8 @@ def fit_models(fold: Fold, models: Mask, gamma: float, settings: Settings) -> tu
     intercepts (models x outputs) and the view weights (models x views).
     """
     n_models, n_views = models.shape
-    n_outputs = 1 if settings.n_classes == 2 else settings.n_classes
-    duals = np.zeros((n_views, len(fold.rows), n_models, n_outputs))
-    intercepts, view_weights = np.zeros((n_models, n_outputs)), np.zeros(models.shape)
+    duals = np.zeros((n_views, len(fold.rows), n_models, settings.n_outputs))
+    intercepts, view_weights = np.zeros((n_models, settings.n_outputs)), np.zeros(models.shape)
     alone: dict[int, int] = {}  # a view's own model
     for model in reversed(range(n_models)):
         views = np.flatnonzero(models[model])
@@ -48,9 +47,8 @@ def fit_models(fold: Fold, models: Mask, gamma: float, settings: Settings) -> tu
         alpha, intercepts[model] = _solve(mixture, gamma, scaled=settings.integration == "late")
         for view, share in zip(views.tolist(), mixture.view_weights[0], strict=True):
             factors = fold.factors[view, mixture.rows] * mixture.scales[0]
-            duals[view, mixture.rows, model] = (
-                alpha * (factors * _new_factor(fold, view, mixture, share, settings))[:, None]
-            )
+            factors *= _new_factor(fold, view, mixture, share, settings)
+            duals[view, mixture.rows, model] = alpha * factors[:, None]
     return duals, intercepts, view_weights
 
 

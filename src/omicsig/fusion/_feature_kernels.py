@@ -204,3 +204,21 @@ def _add_lower_products(Z: Floats, width: int, out: Floats) -> None:
 @subkernel
 def _plus_multiple(sums: Triple, factor: float, values: Triple) -> Triple:
     return sums[0] + factor * values[0], sums[1] + factor * values[1], sums[2] + factor * values[2]
+
+
+@kernel
+def normalise(kernels: Floats, present: Mask, cosine: bool, factors: Floats) -> None:
+    """Scale each sample to unit length; or all alike, to give the `present` training samples that on average."""
+    for c in range(len(kernels)):
+        K, factor = kernels[c], factors[c]
+        total = count = 0.0
+        for i in range(len(present)):
+            total += K[i, i]
+            count += present[i]
+        for i in range(len(K)):
+            square = K[i, i] if cosine else total / count
+            factor[i] = 1 / np.sqrt(square) if square > 0 else 1.0
+        for i in range(len(K)):
+            row, own = K[i], factor[i]
+            for j in range(len(K)):
+                row[j] *= own * factor[j]

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise, starmap
 import numpy as np
 
 from omicsig._core.arrays import Floats, Ints, Mask, Split
-from omicsig.fusion._feature_kernels import HELD_OUT
+from omicsig.fusion._feature_kernels import HELD_OUT, normalise
 from omicsig.fusion._features import Features, View, product_workspace
 from omicsig.fusion._table import Table
 
@@ -21,6 +21,10 @@ class Settings:
     integration: str
     view_weights: Floats | None  # None: learnt by alignment
     class_weights: Floats | None  # None: balanced
+
+    @property
+    def n_outputs(self) -> int:
+        return 1 if self.n_classes == 2 else self.n_classes
 
 
 class Study:
@@ -55,24 +59,15 @@ def learn_fold(study: Study, counts: list[Ints], split: Split, settings: Setting
     roles[split[0]] = codes = study.codes[split[0]]
     first = np.array([0, *accumulate(map(len, counts))])
     kernels, present = np.zeros((first[-1], len(rows), len(rows))), study.table.present[rows].T.copy()
-    squares, chosen = kernels.diagonal(axis1=1, axis2=2), []
-    factors = np.ones(squares.shape)
-    for view, own in enumerate(starmap(slice, pairwise(first))):
+    factors, chosen = np.ones(kernels.shape[:2]), []
+    for view, own in enumerate(starmap(slice, pairwise(first.tolist()))):
         chosen.append(features := study.views[view].choose(roles, counts[view], settings.standardize))
         if features is None:
             present[view] = False
             continue
         features.products(rows, present[view], counts[view], work, kernels[own])
-        if settings.cosine[view]:
-            factors[own] = squares[own]
-        else:
-            factors[own] = squares[own, :n_train].sum(axis=1, keepdims=True) / present[view, :n_train].sum()
-    if settings.integration == "early":
-        factors[:] = 1
-    else:
-        factors = inverse_root(factors)
-        kernels *= factors[:, :, None]
-        kernels *= factors[:, None, :]
+        if settings.integration != "early":
+            normalise(kernels[own], present[view, :n_train], settings.cosine[view], factors[own])
     return Fold(rows, codes, present.T, chosen, first[:-1], kernels, factors)
 
 

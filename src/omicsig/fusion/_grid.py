@@ -4,11 +4,13 @@ Each fused kernel is made tridiagonal once. Adding a multiple of the identity ke
 time in proportion to the number of samples.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.linalg import lapack
 
 from omicsig._core.arrays import Floats, Ints
-from omicsig.fusion._cell_kernels import fuse, solve_shifted, tridiagonalise
+from omicsig.fusion._cell_kernels import fuse, shifted_forms, tridiagonalise
 from omicsig.fusion._features import aligned_zeros
 from omicsig.fusion._fold import Fold, Settings, inverse_root
 from omicsig.fusion._mixing import Mixture, mix
@@ -20,8 +22,7 @@ MANY_CELLS, FEW_SAMPLES, CELLS_AT_ONCE = 8, 100, 64
 def decide(fold: Fold, cells: Ints, gammas: Floats, settings: Settings) -> Floats:
     """The held-out rows' decision values, as cells x gammas x rows x outputs; 0 for a row with no view."""
     n_train = len(fold.codes)
-    n_outputs = 1 if settings.n_classes == 2 else settings.n_classes
-    decisions = np.zeros((len(cells), len(gammas), len(fold.rows) - n_train, n_outputs))
+    decisions = np.zeros((len(cells), len(gammas), len(fold.rows) - n_train, settings.n_outputs))
     patterns = fold.present[n_train:] @ (1 << np.arange(cells.shape[1]))
     for pattern in set(patterns.tolist()) - {0}:
         rows = np.flatnonzero(patterns == pattern)
@@ -45,26 +46,31 @@ def _scaled_decisions(fold: Fold, view: int, n_counts: int, rows: Ints, gammas: 
 
 
 def _solve_cells(mixture: Mixture, gammas: Floats) -> Floats:
+    """Rows and columns are scaled by the roots of the samples' weights, so that 1 / gamma adds alike to all."""
     n, n_cells = len(mixture.targets), len(mixture.choice)
     roots = np.sqrt(mixture.weights)
     sides = np.concatenate([roots[None], mixture.targets.T * roots])
-    mixture.scales[:, :n] *= roots
+    mixture = replace(mixture, scales=mixture.scales * np.append(roots, np.ones(len(mixture.rows) - n)))
     diagonal, beside = np.empty((n_cells, n)), np.empty((n_cells, n - 1))
     vectors = np.empty((n_cells, len(sides) + len(mixture.rows) - n, n))
     if n_cells >= MANY_CELLS and n <= FEW_SAMPLES:
         for first in range(0, n_cells, CELLS_AT_ONCE):
-            cells = np.arange(first, min(first + CELLS_AT_ONCE, -n_cells // 8 * -8)) % n_cells  # whole cache lines
+            cells = _whole_lines(first, min(first + CELLS_AT_ONCE, n_cells)) % n_cells
             diagonal[cells], beside[cells], vectors[cells] = _reduce_together(mixture, cells, sides)
     else:
         for cell in range(n_cells):
             diagonal[cell], beside[cell], vectors[cell] = _reduce_one(mixture.kernel(cell), sides)
 
-    solved = np.empty((n_cells, len(sides), n, len(gammas)))
-    solve_shifted(diagonal, beside, vectors[:, : len(sides)].copy(), 1 / gammas, solved, np.empty(solved.shape[2:]))
-    products = vectors[:, None] @ solved  # cells x sides x (sides, then scored rows) x gammas
-    intercepts = products[:, 1:, :1] / products[:, :1, :1]
-    scored = products[:, :, len(sides) :]
-    return (scored[:, 1:] + intercepts * (1 - scored[:, :1])).transpose(0, 3, 2, 1)
+    shifts = 1 / gammas[_whole_lines(0, len(gammas)) % len(gammas)]
+    forms = np.empty((n_cells, len(sides), vectors.shape[1], len(shifts)))
+    shifted_forms(diagonal, beside, vectors, shifts, aligned_zeros(2, n, len(shifts)), forms)
+    intercepts, scored = forms[:, 1:, :1] / forms[:, :1, :1], forms[:, :, len(sides) :]
+    return (scored[:, 1:] + intercepts * (1 - scored[:, :1])).transpose(0, 3, 2, 1)[:, : len(gammas)]
+
+
+def _whole_lines(start: int, stop: int) -> Ints:
+    """A range, lengthened to fill whole cache lines: repeating some work is faster than a loop's ragged end."""
+    return np.arange(start, -stop // 8 * -8)
 
 
 def _reduce_one(kernel: Floats, sides: Floats) -> tuple[Floats, Floats, Floats]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from omicsig._core.arrays import Floats, Ints
-from omicsig.fusion._cell_kernels import nonnegative_weights
+from omicsig.fusion._cell_kernels import nonnegative_weights, pack_centred
 from omicsig.fusion._fold import Fold, Settings, inverse_root
 from omicsig.fusion._solver import class_targets, sample_weights
 
@@ -48,7 +48,7 @@ def mix(fold: Fold, views: Ints, cells: Ints, scored: Ints, settings: Settings) 
     targets, view_weights = class_targets(codes, settings.n_classes), np.ones(choice.shape)
     if len(views) > 1 and settings.integration != "early":
         given = settings.view_weights
-        view_weights = _align(kernels[:, :n, :n], targets, choice) if given is None else view_weights * given[views]
+        view_weights = _align(kernels, targets, choice) if given is None else view_weights * given[views]
     view_weights /= view_weights.sum(axis=1, keepdims=True)
 
     if settings.integration != "early":
@@ -64,10 +64,9 @@ def mix(fold: Fold, views: Ints, cells: Ints, scored: Ints, settings: Settings) 
 def _align(kernels: Floats, targets: Floats, choice: Ints) -> Floats:
     """Non-negative least squares of the labels' kernel on each cell's kernels, all centred. Ones if it gives 0."""
     n, n_views = len(targets), choice.shape[1]
-    stack = np.concatenate([kernels, (targets @ targets.T)[None]])
-    flat, means = stack.reshape(len(stack), -1), stack @ np.full(n, 1 / n)
-    totals = means.sum(axis=1, keepdims=True)
-    products = flat @ flat.T - 2 * n * (means @ means.T) + totals * totals.T
+    packed, work = np.empty((len(kernels) + 1, n * (n + 1) // 2)), np.empty(n)
+    pack_centred(kernels, work, packed)
+    pack_centred((targets @ targets.T)[None], work, packed[-1:])
     weights = np.empty(choice.shape)
-    nonnegative_weights(products, choice, np.empty((n_views, n_views + 2)), weights)
+    nonnegative_weights(packed @ packed.T, choice, np.empty((n_views, n_views + 2)), weights)
     return weights + ~weights.any(axis=1, keepdims=True)
