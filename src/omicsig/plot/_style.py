@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from typing import Any
+from unicodedata import east_asian_width
 
 import numpy as np
 import pandas as pd
@@ -34,12 +35,21 @@ def rows_high(n_rows: int) -> tuple[float, float]:
     return SIZE[0], 1.3 + 0.21 * max(n_rows, 4)
 
 
-def text(value: Any, width: int = 26) -> str:
+def text(value: Any, width: int = 24) -> str:
     """A user's name as matplotlib must be given it: on one line, cut in the middle if long, and never as a formula."""
     name = "".join(character if character.isprintable() else " " for character in str(value))
-    if len(name) > width:
-        name = f"{name[: width * 3 // 5]}…{name[1 - width * 2 // 5 :]}"
+    ends = np.cumsum([0, *map(_width, name)])
+    if ends[-1] > width:
+        head, tail = np.searchsorted(ends, [0.6 * width, ends[-1] - 0.4 * width + 1])
+        name = f"{name[: head - 1]}…{name[tail:]}"
     return name.replace("$", r"\$")
+
+
+def _width(character: str) -> float:
+    """Roughly, in digits."""
+    return (
+        1.6 if character in "MWmw@%" or east_asian_width(character) in "WF" else 0.5 if character in " ,.:|ijl" else 1
+    )
 
 
 def metric_label(headline: str) -> str:
@@ -66,9 +76,9 @@ def legend(ax: Axes, entries: Iterable[tuple[Any, str]]) -> None:
     """Put handles and their labels above the axes, where they hide no data."""
     if entries := list(entries):
         handles, labels = zip(*entries, strict=True)
-        columns = max(46 // (max(map(len, labels)) + 6), 1)
+        columns = max(44 // (max(map(len, labels)) + 6), 1)
         style = {"frameon": False, "fontsize": "small", "columnspacing": 1.2, "handletextpad": 0.4, "borderpad": 0}
-        ax.legend(handles, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, **style)
+        ax.legend(handles, labels, loc="lower right", bbox_to_anchor=(1, 1), ncols=columns, **style)
 
 
 def dots(ax: Axes, x: Any, y: Any, among: int, **style: Any) -> Any:

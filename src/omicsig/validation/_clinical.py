@@ -6,9 +6,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.optimize import brentq
+from scipy.optimize import brentq, root
 from scipy.special import expit, logit
-from sklearn.linear_model import LogisticRegression
 
 from omicsig._core.arrays import Floats, Mask
 from omicsig._core.scoring import orient, response_method
@@ -151,7 +150,8 @@ def calibration(result: Evaluation, *, n_bands: int | None = None, scale: Scale 
 def _slope(odds: Floats, is_case: Mask) -> float:
     if odds[is_case].min() >= odds[~is_case].max() or odds[is_case].max() <= odds[~is_case].min():
         return np.nan  # no finite slope fits scores that do not overlap
-    return float(LogisticRegression(C=1e8, tol=1e-8, max_iter=1000).fit(odds[:, None], is_case).coef_[0, 0])
+    design = np.column_stack([np.ones(len(odds)), (odds - odds.mean()) / odds.std()])
+    return float(root(lambda line: (expit(design @ line) - is_case) @ design, [0, 0]).x[1] / odds.std())
 
 
 def net_benefit(

@@ -118,8 +118,8 @@ def learning_curve(
 
 
 def _outlook(gain: Difference) -> str:
-    if gain.low > 0:
-        return "The model is still improving, so more subjects should help."
     if gain.high < _FLAT:
         return "The curve is flat: more subjects would narrow the interval, but hardly improve the model."
+    if gain.low > 0:
+        return "The model is still improving, so more subjects should help."
     return "The study is too small to tell whether more subjects would improve the model."
