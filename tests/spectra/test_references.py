@@ -19,7 +19,7 @@ def assert_close(ours, theirs):
 def reference(shared):
     def load(name, **options):
         (path,) = (shared / "reference/spectra").glob(f"{name}.csv*")
-        return pd.read_csv(path, float_precision="round_trip", **options)
+        return pd.read_csv(path, **options)
 
     return load
 

@@ -1,5 +1,6 @@
 """Samples as rows: each cell of a one-column table holds a sample's replicate spectra."""
 
+import functools
 import os
 import re
 from collections import defaultdict
@@ -115,7 +116,12 @@ def _column(table: pd.DataFrame, name: str) -> pd.Series:
 def _parts(path: Any) -> tuple[str, ...]:
     """The parts of a path, without letter case, and with the spot A01 as a1."""
     parts = (part.strip() for part in _SLASH.split(str(path).casefold()))
-    return tuple(_SPOT.sub(r"\1\2\3", part) for part in parts if part not in ("", "."))
+    return tuple(_spot(part, r"\1\2\3") for part in parts if part not in ("", "."))
+
+
+@functools.lru_cache(maxsize=1024)  # the same folders come up in every path
+def _spot(part: str, form: str) -> str:
+    return _SPOT.sub(form, part)
 
 
 def _join(spectra: list[Spectrum], plate_map: Iterable[tuple[Any, Any]]) -> list[Any]:
@@ -161,7 +167,7 @@ def _aliases(spectrum: Spectrum) -> dict[tuple[str, ...], Any]:
     """What else a plate map may call it, and the file or folder that each of those would point to."""
     name, source, written = _parts(spectrum.name), _parts(spectrum.source), _SLASH.split(spectrum.source)
     aliases: dict[tuple[str, ...], Any] = {name[start:]: (spectrum.source, spectrum.name) for start in range(len(name))}
-    for path in {source, tuple(_SPOT.sub(r"\2\3", part) for part in source)}:
+    for path in {source, tuple(_spot(part, r"\2\3") for part in source)}:
         for up in range(min(len(path), _FOLDERS_UP + 1)):
             place, stop = tuple(written[: len(written) - up]), len(path) - up
             aliases |= {path[start:stop]: place for start in range(stop)}
