@@ -155,7 +155,7 @@ def unpack(X: Any, y: Any, groups: Any = None) -> tuple[Any, Any, Any]:
 
 
 def _as_table(X: Any) -> Any:
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not hasattr(X, "shape"):  # one kind of sparse matrix is a dict
         msg = "Put the views in a Dataset, which matches their samples by id: Dataset(views, samples, target=...)."
         raise TypeError(msg)
     return X.X if isinstance(X, Dataset) else X
