@@ -1,11 +1,13 @@
 from . import datasets as datasets
 from . import differential as differential
+from . import extend as extend
 from . import forest as forest
 from . import fusion as fusion
 from . import io as io
 from . import plot as plot
 from . import preprocessing as preprocessing
 from . import rankprod as rankprod
+from . import report as report
 from . import signature as signature
 from . import spectra as spectra
 from . import stats as stats
@@ -16,6 +18,7 @@ from . import validation as validation
 from . import zerosum as zerosum
 from ._core.warnings import StudyWarning as StudyWarning
 from .dataset import Dataset as Dataset
+from .report import write_report as write_report
 from .signature import Signature as Signature
 from .validation import Evaluation as Evaluation
 from .validation import audit as audit

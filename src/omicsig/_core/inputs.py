@@ -19,7 +19,7 @@ def to_matrix(X: Any) -> Floats:
         except (TypeError, ValueError):
             for _, column in X.select_dtypes(exclude=["number", "bool"]).items():
                 refuse_text(column)
-            raise
+            X = X.apply(pd.to_numeric).to_numpy(dtype=np.float64, na_value=np.nan)  # pd.NA among objects
     if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size:
         return X
     from sklearn.utils.validation import check_array  # slow to import, and a saved signature does without
@@ -38,7 +38,7 @@ def refuse_text(column: pd.Series) -> None:
             else "Correct the cell, or leave it empty if the value is missing."
         )
         msg = (
-            f"Column {column.name!r} holds text where a number is needed: "
+            f"Column {plain(column.name)!r} holds text where a number is needed: "
             f"{text.iloc[0]!r:.60} for sample {plain(text.index[0])!r}. {way_out}"
         )
         raise ValueError(msg)

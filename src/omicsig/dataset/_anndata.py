@@ -24,7 +24,7 @@ def to_anndata(data: "Dataset", *, has_views: bool) -> Any:
         if not isinstance(column.dtype, pd.CategoricalDtype):
             msg = f"Column {name!r} holds raw objects, such as spectra, which AnnData cannot. Extract features first."
             raise ValueError(msg)
-        categories[str(name)] = column.cat.categories.tolist()
+        categories[str(name)] = column.cat.categories.tolist(), column.cat.ordered
         X[name] = column.cat.codes.where(column.notna())
     stored = {"roles": asdict(data.roles), "notes": data.notes, "views": has_views, "categories": categories}
     return anndata.AnnData(
@@ -39,8 +39,8 @@ def from_anndata(adata: Any, layer: str | None) -> tuple[Any, pd.DataFrame, dict
     """The `X`, the feature table and the other arguments of the `Dataset` that `adata` holds."""
     stored = json.loads(adata.uns.get(_KEY, "{}"))
     X = adata.to_df(layer)
-    for name, categories in stored.get("categories", {}).items():
+    for name, (categories, ordered) in stored.get("categories", {}).items():
         if name in X:
-            X[name] = pd.Categorical.from_codes(X[name].fillna(-1).astype(int), categories)
+            X[name] = pd.Categorical.from_codes(X[name].fillna(-1).astype(int), categories, ordered)
     X = view_tables(X) if stored.get("views") else X
     return X, adata.var, stored.get("roles", {}) | {"notes": stored.get("notes", ())}

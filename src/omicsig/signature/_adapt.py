@@ -211,8 +211,11 @@ def _look_up(adapters: Mapping[str, Callable[[Any], list[Operation]]], step: Any
 def _refuse_overrides(step: Any) -> None:
     """A subclass that predicts in its own way would be saved as its parent, and score differently."""
     own = [cls for cls in type(step).__mro__ if not _is_library(cls, "omicsig", "sklearn")]
+    inherited = {name for cls in type(step).__mro__ if cls not in own for name in vars(cls)}
+    # A model built on our bases adds such methods, and answers for them with its operations.
+    watched = [name for name in _PREDICTING if name in inherited or not isinstance(step, Model)]
     for owner in [*own, step] if hasattr(step, "__dict__") else own:
-        if methods := [name for name in _PREDICTING if name in vars(owner)]:
+        if methods := [name for name in watched if name in vars(owner)]:
             raise UnsupportedSetting(f"its {methods[0]} is code of its own, and a file holds no code. {_WAY_OUT}")
 
 

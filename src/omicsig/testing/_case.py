@@ -60,7 +60,7 @@ class Case:
 
 def all_estimators() -> list[type]:
     """Every public estimator class of omicsig."""
-    packages = [found.name for found in pkgutil.iter_modules(omicsig.__path__) if not found.name.startswith("_")]
+    packages = [found.name for found in pkgutil.iter_modules(omicsig.__path__) if found.name not in ("_core", "extend")]
     modules = [importlib.import_module(f"omicsig.{name}") for name in packages]
     members = {getattr(module, name) for module in modules for name in module.__all__ if name[0].isupper()}
     classes = (member for member in members if isinstance(member, type) and issubclass(member, BaseEstimator))

@@ -31,7 +31,7 @@ def _taking_numbers(estimator: Any) -> Any:
         @functools.wraps(method)
         def call(self: Any, X: Any, y: Any, *arguments: Any, **options: Any) -> Any:
             if y is not None:
-                times = np.abs(np.ravel(y)).astype(float)
+                times = np.abs(np.asarray(y).ravel()).astype(float)
                 y = np.column_stack([times, np.ones(len(times))])
             return method(self, X, y, *arguments, **options)
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.compose import ColumnTransformer
 
 from omicsig._core.arrays import Values
 from omicsig._core.scoring import fitted_steps
@@ -61,11 +62,29 @@ def _weighted(model: Any, names: Values) -> pd.DataFrame:
 
 def under_final_names(panel: pd.Series, final_model: Any) -> pd.Series:
     """A fold's panel under the final model's names, for steps whose features shift a little between folds."""
-    for step in fitted_steps(final_model):
+    names = _aligned(panel.index, final_model)
+    return panel if names is panel.index else panel.set_axis(names)[~names.duplicated()]
+
+
+def _aligned(names: pd.Index, model: Any) -> pd.Index:
+    for step in fitted_steps(model):
         if hasattr(step, "align_feature_names"):
-            panel = panel.set_axis(step.align_feature_names(panel.index))
-            panel = panel[~panel.index.duplicated()]
-    return panel
+            names = pd.Index(step.align_feature_names(names))
+        for prefix, branch in _branches(step):
+            inside = names.astype(str).str.startswith(prefix)
+            labels = names.to_numpy(object, copy=True)
+            bare = _aligned(names[inside].astype(str).str.removeprefix(prefix), branch)
+            labels[inside] = [f"{prefix}{name}" for name in bare]
+            names = pd.Index(labels.tolist())
+    return names
+
+
+def _branches(step: Any) -> list[tuple[str, Any]]:
+    """The fitted transformers that a step runs side by side, with the prefix of each one's output."""
+    if isinstance(step, ColumnTransformer):
+        return [(f"{name}__" if step.verbose_feature_names_out else "", part) for name, part, _ in step.transformers_]
+    by_view = getattr(step, "transformers_", None)
+    return [(f"{view}:", part) for view, part in by_view.items()] if isinstance(by_view, dict) else []
 
 
 def selection_table(panels: Sequence[pd.Series]) -> pd.DataFrame:
