@@ -23,28 +23,25 @@ def jobs(folder):
     tall.iloc[1::2, 1:11] += 0.5
     tall.to_csv(folder / "tall.csv")
     both, given = ("ranger", "randomForest"), SHARED / "reference/forest"
-    for name, path, trees, packages, repeats in [
-        ("leukaemia 79 x 20, 1,000 trees", given / "input_all20.csv", 1000, both, 10),
-        ("Golub 38 x 50, 1,000 trees", given / "input_golub50.csv", 1000, both, 10),
-        ("leukaemia 79 x 12,625, 1,000 trees", folder / "wide.csv", 1000, both[:1], 1),
-        ("simulated 2,000 x 500, 200 trees", folder / "tall.csv", 200, both[:1], 1),
+    for name, path, packages, repeats in [
+        ("leukaemia 79 x 20", given / "input_all20.csv", both, 10),
+        ("Golub 38 x 50", given / "input_golub50.csv", both, 10),
+        ("leukaemia 79 x 12,625", folder / "wide.csv", both[:1], 1),
+        ("simulated 2,000 x 500", folder / "tall.csv", both[:1], 1),
     ]:
-        peers = {
-            package: rscript("", needs=[package]) and python(in_r, path, package, trees, repeats)
-            for package in packages
-        }
-        yield Job(f"Balanced forest, {name}", python(forest, path, trees), peers)
+        peers = {package: rscript("", needs=[package]) and python(in_r, path, package, repeats) for package in packages}
+        yield Job(f"Balanced forest of 1,000 trees, {name}", python(forest, path), peers)
     peers = {"scikit-learn lasso, 50 runs (from 1)": python(lasso)}
     yield Job("Forest panel, leukaemia, 1,000 permutations (from 40)", python(permutations), peers)
 
 
-def forest(path, trees):
+def forest(path):
     from omicsig.forest import BalancedForestClassifier
     from omicsig.stats import roc_auc
 
     X = pd.read_csv(path, index_col=0)
     y = X.pop("y")
-    seconds, model = best_time(lambda: BalancedForestClassifier(trees, n_jobs=1).fit(X, y), budget=1)
+    seconds, model = best_time(lambda: BalancedForestClassifier(n_jobs=1).fit(X, y), budget=1)
     return seconds, f"OOB AUC {roc_auc(y, model.oob_decision_function_[:, 1]).estimate:.3f}"
 
 
@@ -52,8 +49,8 @@ def run_peer(*command):
     return json.loads(subprocess.run(list(map(str, command)), capture_output=True, check=True).stdout)
 
 
-def in_r(path, package, trees, repeats):
-    result = run_peer("Rscript", SHARED / "peers/forest.R", path, package, trees, repeats)
+def in_r(path, package, repeats):
+    result = run_peer("Rscript", SHARED / "peers/forest.R", path, package, 1000, repeats)
     return result["cpu_s"], f"OOB AUC {result['oob_auc']:.3f}"
 
 

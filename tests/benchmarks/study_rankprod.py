@@ -60,7 +60,7 @@ def planted(X, n_cases, n_controls, size, rng, share=0.05):
 def power(rng):
     """Every 12th feature of the leukaemia study, with 5% of them moved."""
     header("Groups", "Power", "False discovery rate")
-    for n_cases, n_controls, size, runs in [(3, 3, 4, 600), (10, 10, 1.5, 600), (37, 42, 0.8, 300)]:
+    for n_cases, n_controls, size, runs in [(3, 3, 4, 2000), (10, 10, 1.5, 1000), (37, 42, 0.8, 500)]:
         found = []
         for _ in range(runs):
             X, y, moved = planted(leukaemia()[:, ::12], n_cases, n_controls, size, rng)

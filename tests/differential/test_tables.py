@@ -181,7 +181,8 @@ def test_constant_and_empty_features_are_set_aside(test):
     pd.testing.assert_frame_equal(table[:60], test(data))
     assert table.loc["flat", ["higher_in", "effect", "p_value", "q_value"]].tolist() == [None, 0, 1, 1]
     assert table.loc["empty", ["effect", "p_value", "q_value"]].isna().all()
-    assert test(with_values(data, data.X.assign(f1=only_cases))).loc["f1", ["effect", "p_value"]].isna().all()
+    one_sided = test(with_values(data, data.X.assign(f1=only_cases, f2=only_cases * 0)))
+    assert one_sided.loc[["f1", "f2"], ["effect", "p_value"]].isna().all(axis=None)
     assert (test(with_values(data, data.X * 0 + 5))["q_value"] == 1).all()
 
 

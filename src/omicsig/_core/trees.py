@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from omicsig._core.arrays import Floats, Ints
+from omicsig._core.arrays import Floats, Ints, Values
 from omicsig._core.kernel import kernel
 from omicsig._core.operations import Narrowed, Operation
 
@@ -46,7 +46,8 @@ class Trees(Operation, kind="trees"):
             raise ValueError(msg)
         sums = np.zeros((len(X), self.values.shape[1]))
         X = np.array(X, dtype=np.float64, order="C")  # one compiled type for every caller
-        _add_leaves(X, self.roots, self.feature, self.threshold, self.left, self.right, self.values, sums)
+        scratch = np.empty((2, 256), dtype=np.uint64)
+        _add_leaves(X, self.roots, self.feature, self.threshold, self.left, self.right, self.values, sums, *scratch)
         sums[np.isnan(X).any(axis=1)] = np.nan
         return sums / len(self.roots)
 
@@ -66,12 +67,25 @@ def _add_leaves(
     right: Ints,
     values: Floats,
     sums: Floats,
+    places: Values,
+    moving: Values,
 ) -> None:
-    for start in range(0, len(X), 64):  # a block of samples and one tree fit in cache
+    """Move a block of samples down each tree in step: their look-ups overlap, and there is no branch to mispredict."""
+    for start in range(0, len(X), len(places)):
+        count = min(len(places), len(X) - start)
         for root in roots:
-            for i in range(start, min(start + 64, len(X))):
-                node = root
-                while feature[node] >= 0:
-                    node = left[node] if X[i, feature[node]] <= threshold[node] else right[node]
-                for k in range(sums.shape[1]):
-                    sums[i, k] += values[left[node], k]
+            for i in range(count):
+                places[i], moving[i] = root, i
+            n_moving = count if feature[root] >= 0 else 0
+            while n_moving:
+                stepping, n_moving = moving[:n_moving], 0
+                for i in stepping:
+                    node = places[i]
+                    goes_right = X[np.uint64(start) + i, np.uint64(feature[node])] > threshold[node]
+                    places[i] = left[node] + goes_right * (right[node] - left[node])
+                for i in stepping:
+                    moving[np.uint64(n_moving)] = i
+                    n_moving += feature[places[i]] >= 0
+            for k in range(sums.shape[1]):
+                for i in range(count):
+                    sums[np.uint64(start + i), k] += values[np.uint64(left[places[i]]), k]

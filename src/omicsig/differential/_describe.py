@@ -33,12 +33,13 @@ def describe(
     else:
         effect = model.estimate(model.rows(X)).effect if findings.effect is None else findings.effect
         described, higher = np.full(X.shape[1], bool(design.classes), dtype=np.int64), higher_class(findings.statistic)
-    effect = np.where(constant, 0, effect)
-    cells = model.cells(X)
-    columns = {"effect": effect, "fold_change": _fold_change(effect, cells, model, described, log_base)}
+    cells, auc = model.cells(X), {}
     if design.classes:
-        columns["auc"] = rank_sums(cells, model.cell_codes).auc[described, np.arange(X.shape[1])]
-    columns |= more | {"statistic": findings.statistic}
+        auc["auc"] = rank_sums(cells, model.cell_codes).auc[described, np.arange(X.shape[1])]
+        constant = constant & ~np.isnan(auc["auc"])  # absent from a class is untested, rather than unchanged
+    effect = np.where(constant, 0, effect)
+    columns = {"effect": effect, "fold_change": _fold_change(effect, cells, model, described, log_base)}
+    columns |= auc | more | {"statistic": findings.statistic}
     classes = design.classes or ("denominator", "numerator")
     return result_table(features, classes, higher=higher, p_value=findings.p_value, constant=constant, **columns)
 

@@ -32,11 +32,12 @@ class Design:
     covariates: Floats
 
     def __post_init__(self) -> None:
-        for label, count in zip(self.classes or ["log ratios"], self.holds.sum(axis=0), strict=True):
+        for label, count in zip(self.classes or [None], self.holds.sum(axis=0), strict=True):
             if count < 2:
+                whose = f"Class {plain(label)!r}" if self.classes else "The table of log ratios"
                 msg = (
-                    f"Class {plain(label)!r} has {counted(count, 'subject')}. A test needs at least two in each "
-                    "class, as one subject cannot show how subjects vary."
+                    f"{whose} has {counted(count, 'subject')}. A test needs at least two, "
+                    "as one subject cannot show how subjects vary."
                 )
                 raise ValueError(msg)
 

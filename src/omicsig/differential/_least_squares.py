@@ -43,7 +43,7 @@ def _solve(design: Floats, gram: Floats, missing: Mask, gaps: Ints, factor: Floa
                     factor[a, b] = gram[a, b]
             for i in range(len(design) if gaps[j] else 0):
                 if missing[i, j]:
-                    _subtract_outer(factor, design[i], np.int64(0), 1.0)
+                    _subtract_outer(factor, design[i], np.int64(0), 1.0)  # type: ignore[arg-type]
             rank[j] = _eliminate(factor, gram)
         for a in range(k):
             if factor[a, a]:

@@ -55,7 +55,8 @@ class LinearModel:
         if np.linalg.eigvalsh(residuals.T @ residuals)[0] <= DEPENDENT * len(residuals):
             msg = (
                 f"The classes {listed(self.design.classes)} coincide with the batches, covariates or times, so their "
-                "effects cannot be told apart. The study needs samples of each class under the same conditions."
+                "effects cannot be told apart. The study needs samples of each class under the same conditions. "
+                "To compare them regardless, do not adjust: drop that role, or for times pass window=None."
             )
             raise ValueError(msg)
         if df <= self.contrast.shape[1]:
@@ -97,11 +98,11 @@ class LinearModel:
         return rows if self._subject_adder is None else self._subject_adder @ rows
 
     def _fit_one(self, Y: Floats) -> Floats:
-        x, residuals, df = self.adjusted(Y)
-        information = _column_dot(x, x) + np.zeros(len(df))
+        x, residuals, null_df = self.adjusted(Y)
+        information = _column_dot(x, x) + np.zeros(len(null_df))
         estimable = information > DEPENDENT * len(Y)
         effect = np.where(estimable, _column_dot(x, residuals) / information, np.nan)
-        slope, df = np.where(estimable, effect, 0), df - estimable - self._absorbed
+        slope, df = np.where(estimable, effect, 0), null_df - estimable - self._absorbed
         if not self.clustered:
             squares = _column_dot(residuals, residuals) - slope**2 * information
             return np.array([effect, information, np.maximum(squares, 0), df])

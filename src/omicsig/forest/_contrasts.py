@@ -1,7 +1,7 @@
 """The comparisons whose rank products give a panel its candidates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -107,7 +107,8 @@ class Cohort:
         constant = constant_features(X, design)
         if np.count_nonzero(~constant) >= FEWEST_FEATURES:
             return without_constants(partial(rank_score_test, window=window), X, design, constant)
-        return without_constants(moderated_test, X, design if window is None else window.adjust(design), constant)
+        found = without_constants(moderated_test, X, design if window is None else window.adjust(design), constant)
+        return replace(found, effect=None)  # effects in the features' own units cannot order a list
 
 
 def class_contrasts(classes: Sequence[Any]) -> list[Contrast]:

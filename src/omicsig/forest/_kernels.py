@@ -141,10 +141,10 @@ def _majority(counts: Ints, state: State) -> int:
 
 
 @subkernel
-def _partition(data: Training, samples: Words, feature: int, cut: int) -> tuple[int, float]:
+def _partition(data: Training, samples: Words, feature: int, cut: int) -> tuple[np.int64, float]:
     """Put the samples up to level `cut` first. Returns their number, and the value midway to the next sample."""
-    levels, size = data.levels[feature], 0
-    below, above = 0, 2**63 - 1  # a level in the high bits, and its sample in the low ones
+    levels, size = data.levels[feature], np.int64(0)
+    below, above = np.int64(0), np.int64(2**63 - 1)  # a level in the high bits, and its sample in the low ones
     for place in range(len(samples)):
         i = samples[place]
         level = np.int64(levels[i])
@@ -188,7 +188,7 @@ def _test_out_of_bag(
 
 
 @subkernel
-def _descend(nodes: Nodes, node: int, row: Floats, replaced: int, other: float) -> int:
+def _descend(nodes: Nodes, node: int, row: Floats, replaced: np.int64, other: float) -> int:
     """The class of the leaf that a sample reaches from `node`, with `other` as its value of feature `replaced`."""
     at = np.uint64(node)  # unsigned, or every look-up would check for a negative index
     while nodes.feature[at] >= 0:

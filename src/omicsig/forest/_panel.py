@@ -7,10 +7,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_consistent_length
 
 from omicsig._core.operations import Operation, Select
 from omicsig._core.outcomes import encode_classes
 from omicsig._core.subjects import encode_groups
+from omicsig._core.text import listed
 from omicsig.differential._design import read_nuisance
 from omicsig.differential._selection import require_fdr
 from omicsig.differential._statistics import Findings
@@ -120,6 +122,10 @@ class ForestPanelClassifier(VotingTrees):
         self._check_settings()
         X = self._read_training(X)
         labels, places = encode_classes(y, len(X))
+        check_consistent_length(X, times)
+        if classes is not None and not np.isin(classes, labels).all():
+            msg = f"classes must be among the labels of y, {listed(labels, 8)}; got {listed(classes)}."
+            raise ValueError(msg)
         subject, _ = encode_groups(groups, len(X))
         rows = np.arange(len(X)) if classes is None else np.flatnonzero(np.isin(labels, classes)[places])
         self.classes_, codes = encode_classes(labels[places[rows]], len(rows))

@@ -84,7 +84,8 @@ def _grow_some(data: Training, n_classes: int, seeds: Words) -> Forest:
 def _joined(parts: Iterable[Forest]) -> Forest:
     """One forest, with the importances as means over its trees."""
     roots, nodes, count = [], [], 0
-    votes = importance = np.zeros(1, dtype=np.int64)
+    votes: Ints = np.zeros(1, dtype=np.int64)
+    importance: Floats = np.zeros(1)
     for part in parts:
         if count:
             part.nodes.left[part.nodes.feature >= 0] += count

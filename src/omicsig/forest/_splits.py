@@ -20,12 +20,14 @@ Words = NDArray[np.uint64]
 _ONE, _SIX, _LAST_BIT = np.uint64(1), np.uint64(6), np.uint64(63)
 
 
-@intrinsic
-def _lowest_bit(typing_context: Any, word: Any) -> Any:
+def _count_trailing_zeros(typing_context: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(boolean, True))
 
     return word(word), generate
+
+
+_lowest_bit: Any = intrinsic(_count_trailing_zeros)  # one instruction, for which numba has no name
 
 
 @subkernel
@@ -52,7 +54,7 @@ def best_cut_of_two(
             purity = a * a * inverse[np.uint64(size)] + (ones - a) ** 2 * inverse[np.uint64(len(samples) - size)]
             cut = level if purity > best else cut
             best = purity if purity > best else best
-    return best, np.int64(cut)
+    return best, np.int64(cut)  # type: ignore[return-value]
 
 
 @subkernel

@@ -15,7 +15,7 @@ from omicsig.rankprod._ranking import Statistic, row_scores, sample_scores
 ScoreTest = Callable[[LinearModel, Floats], Findings]
 
 FEWEST_FEATURES = 20  # below this, ranks among features say little
-_FEWEST_TO_MIRROR = 8
+_FEW_SUBJECTS = 8  # in a class; with fewer, ranks near the ends of the list can look steady by chance
 _SMALL_TABLE = 500  # with fewer features, the prior and the centre are themselves uncertain
 _CAUTION = 12  # set by simulation, on 20 to 300 features
 
@@ -61,11 +61,15 @@ def rank_score_test(
     pairs = label_free_pairs(ids, design.batch, window)
 
     def two_classes(scores: Floats, design: Design) -> Findings:
-        if window is None:
-            model = LinearModel(design)
-        else:
+        if window is not None:
             model = LinearModel(window.adjust(design), pairs.centre, pairs.absorbed(design))
-        return test(model, model.rows(scores))
+            return test(model, model.rows(scores))
+        model = LinearModel(design)
+        found = test(model, model.rows(scores))
+        if X.shape[1] >= _SMALL_TABLE or len(design.holds) >= 2 * _FEW_SUBJECTS:
+            return found
+        levelled = X - _median(X, axis=1)
+        return _confirmed(found, model, model.rows(levelled - _median(levelled, axis=0)))
 
     scores = sample_scores(X, ids, pairs, statistic)
     return two_classes(scores, design) if len(design.classes) == 2 else each_against_rest(two_classes, scores, design)
@@ -78,12 +82,21 @@ def _test_ratios(model: LinearModel, ratios: Floats, statistic: Statistic, test:
     its signs agree. They are therefore scored among themselves and their negatives, as two classes would be. That
     has little power with very few ratios. Then their own ranks serve, and a test of their values must agree.
     """
-    if len(ratios) >= _FEWEST_TO_MIRROR:
+    if len(ratios) >= _FEW_SUBJECTS:
         both = np.vstack([ratios, -ratios])
         ids = sample_ids(both)
         scores = sample_scores(both, ids, label_free_pairs(ids, np.zeros(len(both), dtype=np.int64), None), statistic)
         return test(model, (scores[: len(ratios)] - scores[len(ratios) :]) / 2)
-    levels = np.ma.median(np.ma.masked_invalid(ratios), axis=1, keepdims=True).filled(0)
-    by_rank, by_value = test(model, row_scores(ratios, statistic)), moderated_score_test(model, ratios - levels)
+    return _confirmed(test(model, row_scores(ratios, statistic)), model, ratios)
+
+
+def _confirmed(by_rank: Findings, model: LinearModel, values: Floats) -> Findings:
+    """Raise each p-value to that of a test of the values, less each row's level, which sees a feature's true noise."""
+    by_value = moderated_score_test(model, values - _median(values, axis=1))
     p_value = np.where(by_rank.statistic * by_value.statistic <= 0, 1, np.maximum(by_rank.p_value, by_value.p_value))
     return replace(by_rank, p_value=p_value)
+
+
+def _median(values: Floats, axis: int) -> Floats:
+    """Of the values present; unlike `np.nanmedian`, it does not warn where there is none."""
+    return np.ma.median(np.ma.masked_invalid(values), axis=axis, keepdims=True).filled(0)
