@@ -48,7 +48,8 @@ def export(save):
 @pytest.mark.parametrize("variant", SAVED_AS)
 def test_a_sheet_is_joined_by_id_however_it_was_saved(export, save, variant):
     data = io.read(export, samples=save(SAVED_AS[variant], "sheet.csv"), sampled_at="drawn", **ROLES)
-    assert_frame_equal(data.samples, EXPECTED)
+    assert data.samples["drawn"].dtype.kind == "M"  # in seconds or finer, by the spelling and the version of pandas
+    assert_frame_equal(data.samples.astype({"drawn": EXPECTED["drawn"].dtype}), EXPECTED)
     assert data.X.to_dict("list") == {"P1": [1, 2, 3]}
 
 

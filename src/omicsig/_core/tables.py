@@ -18,6 +18,7 @@ from omicsig._core.table_layout import Row, find_header, find_separator, name_ke
 from omicsig._core.table_source import TableSource
 from omicsig._core.text import listed, require_choice
 
+_PANDAS_IS_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
 _HEAD_LINES, _HEAD_SIZE, _SMALL_FILE = 100, 100_000, 500_000
 
 
@@ -27,7 +28,7 @@ class Table(TableSource):
     `head` holds those lines as rows of cells, and `columns` the header ("" where a column has no name).
     A table that people edit is `strict`: all of it must be UTF-8, and every row as wide as the header.
     Otherwise only the end of the file is checked. `exact` gets the last bit of 17-digit numbers right, which
-    pandas by default does not; it takes twice as long, so it starts off for large text files.
+    pandas before 3.1 does not by default; it takes twice as long, so it starts off for large text files.
     """
 
     def __init__(
@@ -115,15 +116,18 @@ class Table(TableSource):
     def chunks(
         self, text: Sequence[int], numbers: Sequence[int], *, missing: Collection[str] = (), repetitive: bool = False
     ) -> Iterator[pd.DataFrame]:
-        """The data in pieces, columns labelled by position: `text` as written, `numbers` for `to_floats`."""
+        """The data in pieces, columns labelled by position: `text` for `cleaned`, `numbers` for `to_floats`."""
         self._refuse_two_way_points(numbers)
         absent = list(NO_NUMBER.union(missing))
-        options: dict[str, Any] = {"na_values": absent, "converters": dict.fromkeys(text, str)}
+        # A leading space, which `cleaned` takes off again, keeps pandas from reading the id NA as missing.
+        options: dict[str, Any] = {"na_values": absent, "converters": dict.fromkeys(text, " ".__add__)}
         if repetitive:  # options for each column are slow in wide tables, and converters in long ones
             options = {"na_values": dict.fromkeys(numbers, absent), "dtype": dict.fromkeys(text, object)}
             if len(self.columns) < 25:  # mostly labels, which are quickest as categories made in one go
                 options |= {"dtype": dict.fromkeys(text, "category"), "low_memory": False}
-        return self._parse([*text, *numbers], float_precision="round_trip" if self.exact else None, **options)
+        if self.exact and not _PANDAS_IS_EXACT:
+            options["float_precision"] = "round_trip"
+        return self._parse([*text, *numbers], **options)
 
     def _refuse_two_way_points(self, numbers: Sequence[int]) -> None:
         """Between semicolons, 1.234 among whole numbers may well be a thousand and more."""
@@ -147,7 +151,7 @@ class Table(TableSource):
         try:
             values[:, is_text] = to_numbers(text.to_numpy(object), self.decimal, missing)
         except CellError as error:
-            i, j = np.argwhere(np.char.strip(text.to_numpy(str)) == error.cell)[0]
+            i, j = np.argwhere(np.char.strip(text.to_numpy(object).astype(str)) == error.cell)[0]
             label = text.columns[j]
             column = label if isinstance(label, str) else self.columns[label] or int(label) + 1
             self.refuse(f"has {error.cell!r} in column {column!r}, row {listed([text.index[i]])}, which {error.cause}")
@@ -217,4 +221,4 @@ def read_table(
         table.refuse("has a header but no rows")
     columns = {name: column if name in (*text, *numbers) else table.typed(column) for name, column in frame.items()}
     named = frame.set_axis(frame[next(iter(text))] if text else frame.index + 1)
-    return pd.DataFrame(columns | {name: table.to_floats(named[[name]])[:, 0] for name in numbers})
+    return pd.DataFrame(columns | {name: table.to_floats(named[[name]])[:, 0] for name in numbers}).infer_objects()

@@ -64,7 +64,8 @@ class Export:
             self.notes.append(f"No value at all for {counted(len(empty), 'sample')}: {listed(empty, 12)}.")
         if infinite := np.isinf(self.values).sum():
             self.notes.append(f"Kept {counted(infinite, 'infinite value')}, which models refuse.")
-        samples, features = self.samples.rename_axis("sample"), self.features.rename_axis(None)
+        samples = self.samples.set_axis(self.samples.index.astype(str).rename("sample")).infer_objects()
+        features = self.features.set_axis(self.features.index.astype(str).rename(None)).infer_objects()
         X = pd.DataFrame(self.values, index=samples.index, columns=features.index, copy=False)
         return Dataset(
             X,

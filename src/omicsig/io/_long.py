@@ -22,7 +22,7 @@ class _Labels:
         self._pieces: list[Ints] = []
 
     def extend(self, cells: pd.Series) -> None:
-        places, distinct = pd.factorize(cells)
+        places, distinct = (cells.cat.codes, cells.cat.categories) if cells.dtype == "category" else cells.factorize()
         spellings = [*distinct.tolist(), ""]  # an empty cell has the place -1
         self._pieces.append(np.fromiter(map(self._codes.__getitem__, spellings), np.int32, len(spellings))[places])
 

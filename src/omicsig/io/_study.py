@@ -91,7 +91,7 @@ class Study:
         for name, cells in columns.items():
             if not self.is_role(name, "subject", "batch"):
                 columns[name] = _as_dates(table.typed(cells), is_time=self.is_role(name, "sampled_at", "started_at"))
-        return pd.DataFrame(columns, index=range(len(text))).set_axis(text.index)
+        return pd.DataFrame(columns, index=range(len(text))).set_axis(text.index).infer_objects()
 
     def _tell_unmatched(self, sheet: Sheet, match: Match, notes: list[str]) -> None:
         found, used = match.rows >= 0, set(match.rows.tolist())
