@@ -4,6 +4,11 @@ import pytest
 
 
 @pytest.fixture
+def lifelines():
+    return pytest.importorskip("lifelines")
+
+
+@pytest.fixture
 def visits():
     """Simulated: 120 samples of 40 patients, with many tied times, and a hazard that rises with `marker`."""
     rng = np.random.default_rng(1)

@@ -3,7 +3,6 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from lifelines import CoxPHFitter
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize_scalar
 from scipy.special import logsumexp
@@ -27,9 +26,9 @@ def test_fit_matches_statsmodels(visits, ties, strata):
     assert fit.proportional_hazards["df"].to_dict() == {"marker": 1, "age": 1, "arm": 2, "global": 4}
 
 
-def test_clustered_errors_without_ties_match_lifelines(visits):
+def test_clustered_errors_without_ties_match_lifelines(visits, lifelines):
     visits["duration"] += np.arange(120) / 1000
-    peer = CoxPHFitter().fit(visits.drop(columns=["arm", "site"]), "duration", "event", cluster_col="patient")
+    peer = lifelines.CoxPHFitter().fit(visits.drop(columns=["arm", "site"]), "duration", "event", cluster_col="patient")
     fit = cox(visits, ["marker", "age"], subject="patient")
     assert_allclose(fit["se"], peer.standard_errors_, rtol=1e-4)
     assert fit.concordance == pytest.approx(peer.concordance_index_)

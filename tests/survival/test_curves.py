@@ -1,18 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
-from lifelines import KaplanMeierFitter
-from lifelines.statistics import multivariate_logrank_test
 from numpy.testing import assert_allclose, assert_array_equal
 
 from omicsig.survival import cox, kaplan_meier, logrank, time_dependent_auc
 
 
-def test_curve_and_band_match_lifelines(visits):
+def test_curve_and_band_match_lifelines(visits, lifelines):
     ours = kaplan_meier(visits, "arm", level=0.9).table.query("survival > 0 and survival < 1")
     for arm, curve in ours.groupby("group"):
         rows = visits[visits["arm"] == arm]
-        peer = KaplanMeierFitter(alpha=0.1).fit(rows["duration"], rows["event"])
+        peer = lifelines.KaplanMeierFitter(alpha=0.1).fit(rows["duration"], rows["event"])
         assert_allclose(curve["survival"], peer.survival_function_at_times(curve["time"]))
         assert_allclose(curve[["low", "high"]], peer.confidence_interval_.loc[curve["time"]])
         counts = peer.event_table.loc[curve["time"], ["at_risk", "observed", "censored"]]
@@ -66,8 +64,8 @@ def test_groups_from_two_columns_and_a_group_without_events(visits):
     assert (curves.table.query("group == 'arm=a, site=north'")["survival"] == 1).all()
 
 
-def test_logrank_matches_lifelines(visits):
-    peer = multivariate_logrank_test(visits["duration"], visits["arm"], visits["event"])
+def test_logrank_matches_lifelines(visits, lifelines):
+    peer = lifelines.statistics.multivariate_logrank_test(visits["duration"], visits["arm"], visits["event"])
     test = logrank(visits, "arm")
     assert_allclose([test.statistic, test.p_value], [peer.test_statistic, peer.p_value])
 
@@ -99,10 +97,10 @@ def test_groups_that_cannot_be_compared(visits, options, cause):
         logrank(visits, **options)
 
 
-def test_time_dependent_auc_matches_a_weighted_look_at_every_pair(visits):
+def test_time_dependent_auc_matches_a_weighted_look_at_every_pair(visits, lifelines):
     visits["marker"] = visits["marker"].round()
     duration, event, score = (visits[name].to_numpy() for name in ("duration", "event", "marker"))
-    uncensored = KaplanMeierFitter().fit(duration - 0.5 * event, 1 - event)
+    uncensored = lifelines.KaplanMeierFitter().fit(duration - 0.5 * event, 1 - event)
     for horizon, row in time_dependent_auc(visits, "marker", [3, 12]).iterrows():
         case = (duration <= horizon) & (event == 1)
         weights = 1 / uncensored.survival_function_at_times(duration[case] - 0.5).to_numpy()
