@@ -64,7 +64,8 @@ def with_age(n_studies=10):
                 "RUV": (svm(RUV(["age"])), training),
                 "matching": (svm(), matched),
                 "matching and RUV": (svm(RUV(["age"])), matched),
-                "swarm with age as confounder": (SwarmSVMClassifier(10, 3, confounders=["age"], n_jobs=1), training),
+                "swarm": (SwarmSVMClassifier(20, 3, n_jobs=1), training),
+                "swarm with age as confounder": (SwarmSVMClassifier(20, 3, confounders=["age"], n_jobs=1), training),
             }
             for name, (model, data) in fits.items():
                 result = validate(fitted := train(model, data), balanced)

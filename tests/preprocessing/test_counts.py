@@ -3,13 +3,15 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from sklearn.feature_selection import SelectKBest
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from statsmodels.formula.api import ols
 
-from omicsig import StudyWarning, evaluate
+from omicsig import StudyWarning, evaluate, validate
 from omicsig.datasets import simulate_counts
 from omicsig.preprocessing import RUV, CorrelationFilter, CountFilter, TMMNormalizer, sample_quality
+from omicsig.validation import train
 
 DATA = simulate_counts(60, 400, effect=0, age_gap=15)
 COUNTS = DATA.X
@@ -112,16 +114,15 @@ def test_a_factor_of_the_disease_is_spared_although_it_follows_age():
     assert not disease["removed"]
 
 
-def test_removing_age_from_older_cases_leaves_the_disease_genes_whole():
-    data = simulate_counts(200, 500, effect=0.4, n_informative=20, age_gap=15)
-    ruv = RUV(["age"]).fit(data.X, data.y, samples=data.samples)
+def test_after_ruv_a_model_cannot_pass_age_off_as_disease():
+    training, alike = (simulate_counts(200, 500, effect=0, age_gap=15, cohort=cohort) for cohort in (0, 1))
 
-    def disease_effect(counts):
-        logged = TMMNormalizer().fit_transform(counts)[:, data.features["informative"]]
-        return np.abs(logged[data.y == "cancer"].mean(0) - logged[data.y == "control"].mean(0)).mean()
+    def auc(*correction):
+        model = make_pipeline(*correction, TMMNormalizer(), SelectKBest(k=50), GaussianNB())
+        return validate(train(model, training), alike).metrics.loc["auc", "estimate"]
 
-    assert age_left(ruv.transform(data.X), data) < 0.15
-    assert disease_effect(ruv.transform(data.X)) == pytest.approx(disease_effect(data.X), rel=0.1)
+    assert auc() > 0.8
+    assert auc(RUV(["age"])) < 0.6
 
 
 def test_factors_are_tested_as_scipy_and_statsmodels_test_them():

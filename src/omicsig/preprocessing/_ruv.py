@@ -49,9 +49,9 @@ class RUV(TakesCounts, Transformer):
         The p-value below which a factor is tied to a confounder or to the class.
     remove : {"confounded", "class_free", "all"} or list of int, default="confounded"
         `"confounded"` removes a factor that is tied to a confounder, unless it differs between the classes both
-        as it is and given the confounders; if it differs at all, its effect on each gene is measured within the
-        classes. `"class_free"`, the paper's rule, spares every factor that differs between the classes, and so
-        spares age whenever the cases are older. `"all"` is plain RUVg. A list gives the factors by number, from 0.
+        as it is and given the confounders. `"class_free"`, the paper's rule, spares every factor that differs
+        between the classes, and so spares age whenever the cases are older. `"all"` is plain RUVg. A list
+        gives the factors by number, from 0.
 
     Attributes
     ----------
@@ -224,11 +224,8 @@ def find_factors(
         return Factors(scores, p_values, removed, [])
     unwanted = scores[:, removed]
     projection = block.T @ unwanted / variances[leading[removed]]
-    if remove == "confounded" and codes is not None and (p_values["p_class"][removed] <= alpha).any():
-        # Take the slopes within classes, or a disease gene would seem to follow the factor, and be overcorrected.
-        classes = _basis(_indicators(codes))
-        unwanted = unwanted - classes @ (classes.T @ unwanted)
-    operation = RemoveFactors(np.flatnonzero(stable), centre[stable], projection, np.linalg.pinv(unwanted) @ logged)
+    # Slopes taken within classes would overcorrect less, but their errors would let the confounder back in.
+    operation = RemoveFactors(np.flatnonzero(stable), centre[stable], projection, unwanted.T @ logged)
     return Factors(scores, p_values, removed, [operation])
 
 
