@@ -31,7 +31,7 @@ def jobs(folder):
     ]:
         peers = {package: rscript("", needs=[package]) and python(in_r, path, package, repeats) for package in packages}
         yield Job(f"Balanced forest of 1,000 trees, {name}", python(forest, path), peers)
-    peers = {"scikit-learn lasso, 50 runs (from 1)": python(lasso)}
+    peers = {"scikit-learn lasso, 1,000 runs (from 1)": python(lasso)}
     yield Job("Forest panel, leukaemia, 1,000 permutations (from 40)", python(permutations), peers)
 
 
@@ -71,4 +71,4 @@ def lasso():
     tables = (SHARED / "data/all" / name for name in ("X.csv.gz", "samples.csv"))
     options = ["mol.biol", "--classes", "NEG,BCR/ABL", "--where", "lineage=B", "--model", "lasso"]
     result = run_peer(sys.executable, SHARED / "peers/nested_cv.py", *tables, *options)
-    return 50 * result["cpu_seconds"], f"AUC {result['auc']:.3f}"
+    return 1000 * result["cpu_seconds"], f"AUC {result['auc']:.3f}"

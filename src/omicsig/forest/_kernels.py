@@ -94,7 +94,7 @@ def _grow(data: Training, work: Scratch, nodes: Nodes, root: int) -> int:
             counts[code] = 0
         for i in samples:
             counts[data.codes[i]] += 1
-        feature, cut, label = -1, 0, data.codes[samples[0]]
+        feature, cut, label = -1, np.int64(0), data.codes[samples[0]]
         if counts[label] < len(samples):
             feature, cut = _best_split(data, work, samples)
             if feature < 0:
@@ -110,11 +110,11 @@ def _grow(data: Training, work: Scratch, nodes: Nodes, root: int) -> int:
 
 
 @subkernel
-def _best_split(data: Training, work: Scratch, samples: Words) -> tuple[int, int]:
+def _best_split(data: Training, work: Scratch, samples: Words) -> tuple[int, np.int64]:
     """The feature (-1 if none) and level with the largest Gini decrease. Of equals the first drawn wins."""
     counts = work.counts
     perfect = (counts[1] if len(counts) == 2 else len(samples)) * (1 - 1e-12)
-    best, feature, cut = -0.5, -1, 0
+    best, feature, cut = -0.5, -1, np.int64(0)
     for place in range(data.n_tried):
         tried = draw_next(work.state, work.features, place)
         levels = data.levels[tried]
@@ -141,7 +141,7 @@ def _majority(counts: Ints, state: State) -> int:
 
 
 @subkernel
-def _partition(data: Training, samples: Words, feature: int, cut: int) -> tuple[np.int64, float]:
+def _partition(data: Training, samples: Words, feature: int, cut: np.int64) -> tuple[np.int64, float]:
     """Put the samples up to level `cut` first. Returns their number, and the value midway to the next sample."""
     levels, size = data.levels[feature], np.int64(0)
     below, above = np.int64(0), np.int64(2**63 - 1)  # a level in the high bits, and its sample in the low ones

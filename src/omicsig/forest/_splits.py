@@ -33,7 +33,7 @@ _lowest_bit: Any = intrinsic(_count_trailing_zeros)  # one instruction, for whic
 @subkernel
 def best_cut_of_two(
     levels: Levels, samples: Words, codes: Ints, ones: int, inverse: Floats, tally: Ints, bits: Words
-) -> tuple[float, int]:
+) -> tuple[float, np.int64]:
     """The highest purity, which is the sum over both sides of (samples of class 1)^2 / samples, and its level.
 
     `tally` and `bits` are zero before and after. The purity is negative if the feature does not vary.
@@ -54,13 +54,13 @@ def best_cut_of_two(
             purity = a * a * inverse[np.uint64(size)] + (ones - a) ** 2 * inverse[np.uint64(len(samples) - size)]
             cut = level if purity > best else cut
             best = purity if purity > best else best
-    return best, np.int64(cut)  # type: ignore[return-value]
+    return best, np.int64(cut)
 
 
 @subkernel
 def best_cut_of_many(
     levels: Levels, samples: Words, codes: Ints, counts: Ints, inverse: Floats, tally: Ints, bits: Words
-) -> tuple[float, int]:
+) -> tuple[float, np.int64]:
     """As above with the sum over all classes. `tally` has a count per level and class, then one per class."""
     n_classes = len(counts)
     left = tally[len(tally) - n_classes :]
@@ -68,7 +68,7 @@ def best_cut_of_many(
         level = np.uint64(levels[i])
         tally[np.int64(level) * n_classes + codes[i]] += 1
         bits[level >> _SIX] |= _ONE << (level & _LAST_BIT)
-    best, cut = -1.0, 0
+    best, cut = -1.0, np.int64(0)
     for place in range(len(bits)):
         word, bits[place] = bits[place], 0
         while word:

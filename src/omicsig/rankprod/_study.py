@@ -49,7 +49,7 @@ def rank_product(
     method : {"calibrated", "classical", "permutation"}, default="calibrated"
         How p-values are found. "calibrated" allows for each feature's own noise. "classical" is RankProd's, which
         calls noisy features whatever the labels: use it only to compare with that package. "permutation"
-        relabels subjects, and has no power with fewer than about six in a class.
+        relabels subjects, and so needs more than a handful of them.
     statistic : {"product", "sum"}, default="product"
         The geometric or the arithmetic mean of the ranks. The product gives extreme ranks more weight.
     window : float, "auto" or None, default="auto"
