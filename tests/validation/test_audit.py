@@ -157,7 +157,7 @@ def test_every_kind_of_outcome_shows_its_confounder(kind, model):
     checks = audited(data.with_samples(clinical, covariates=["age", "sex"]), model)
 
     assert checks.at["covariates_alone", "status"] == "caution"
-    assert "above all 'age'" in checks.at["covariates_alone", "finding"]
+    assert "above all from age" in checks.at["covariates_alone", "finding"]
     assert checks.details["covariates_alone"]["missing"].tolist() == [4, 0]
     assert checks.at["added_value", "status"] != "not run"
 

@@ -67,7 +67,7 @@ def agreement(
     if n_zones > 1:
         colours = {2: [BLUE, RED], 3: [BLUE, GREY, RED]}.get(n_zones, [colour(zone) for zone in range(n_zones)])
         calls = [_zones(values, own) for values, own in zip((x, y), cuts, strict=True)]
-        bar = {"linewidth": 2, "rasterized": len(x) > 300}
+        bar: dict[str, Any] = {"linewidth": 2, "rasterized": len(x) > 300}
         if cuts[0]:
             ax.vlines(x, 0, 0.04, colors=np.take(colours, calls[0]), transform=ax.get_xaxis_transform(), **bar)
         if cuts[1]:

@@ -41,7 +41,7 @@ def panel(result: Any, *, top: int = 20, ax: Axes | None = None) -> Axes:
     ax.locator_params(axis="x", nbins=4)
     ax.set_xlabel("Weight" + (f" ({top} of {len(table):,} features)" if len(table) > top else ""))
     if "frequency" in shown and shown["frequency"].notna().all():
-        style = {"transform": ax.get_yaxis_transform(), "fontsize": "small", "va": "center"}
+        style: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "fontsize": "small", "va": "center"}
         for row, share in [(-1, "folds"), *enumerate(f"{share:.0%}" for share in shown["frequency"])]:
             ax.text(1.02, row, share, **style)
     if isinstance(result, Evaluation) and has_two_classes(result) and (table["weight"] < 0).any():
@@ -96,7 +96,12 @@ def volcano(table: pd.DataFrame, *, fdr: float = 0.05, top: int = 8, ax: Axes | 
         side = 1 if effect[row] >= 0 else -1
         free[side] = min(height[row], free[side] - 0.055 * ceiling)
         line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "relpos": ((1 - side) / 2, 0.5)}
-        style = {"ha": "left" if side > 0 else "right", "va": "center", "fontsize": "x-small", "arrowprops": line}
+        style: dict[str, Any] = {
+            "ha": "left" if side > 0 else "right",
+            "va": "center",
+            "fontsize": "x-small",
+            "arrowprops": line,
+        }
         ax.annotate(text(table.index[row], 14), (effect[row], height[row]), (side * reach, free[side]), **style)
     reach *= 1.8 if top and found.any() else 1
     ax.set(xlim=(-reach, reach), ylim=(0, ceiling), ylabel="\N{MINUS SIGN}log10 p-value")

@@ -1,6 +1,7 @@
 """How well a model does on held-out subjects."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -152,7 +153,7 @@ def scores(result: Evaluation, *, thresholds: Sequence[float] | None = None, ax:
         members = (codes == number) & np.isfinite(score)
         dots(ax, score[members], row + jitter[members], len(score), color=colours[number])
         ax.vlines(np.median(score[members]), row - 0.36, row + 0.36, color=DARK, linewidth=2)
-    name_rows(ax, shown)
+    name_rows(ax, shown.tolist())
     ax.set_yticklabels([names[number] for number in shown])
     lines = [ax.axvline(threshold, color=DARK, linestyle="--", linewidth=1) for threshold in thresholds]
     legend(ax, [(line, f"threshold at {' and '.join(f'{cut:.3g}' for cut in thresholds)}") for line in lines[:1]])
@@ -202,11 +203,16 @@ def confusion(result: Evaluation, *, ax: Axes | None = None) -> Axes:
     shares, ax = counts / counts.sum(axis=1, keepdims=True), new_axes(ax)
     ax.pcolormesh(range(len(labels)), range(len(present)), shares, cmap="Blues", vmin=0, vmax=1, edgecolor=FAINT)
     for (row, column), share in np.ndenumerate(shares) if len(labels) <= 10 else ():
-        cell = f"{round(counts[row, column], 1):g}" + (f"\n{share:.0%}" if len(labels) <= 5 else "")
-        style = {"color": "white" if share > 0.6 else DARK, "fontsize": "medium" if len(labels) < 4 else "x-small"}
+        cell = f"{counts[row, column].round(1):g}" + (f"\n{share:.0%}" if len(labels) <= 5 else "")
+        style: dict[str, Any] = {
+            "color": "white" if share > 0.6 else DARK,
+            "fontsize": "medium" if len(labels) < 4 else "x-small",
+        }
         ax.text(column, row, cell, ha="center", va="center", **style)
     names = [text(label, 18) for label in labels]
-    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if max(map(len, names)) * len(names) > 28 else {}
+    slant: dict[str, Any] = (
+        {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if max(map(len, names)) * len(names) > 28 else {}
+    )
     ax.set_xticks(range(len(labels)), names, fontsize="small", **slant)
     ax.set_yticks(range(len(present)), [names[row] for row in present], fontsize="small")
     ax.set(xlabel="Called", ylabel="True class", ylim=(len(present) - 0.5, -0.5))

@@ -76,7 +76,7 @@ def heatmap(
         msg = f"There are no numeric features {listed(unknown)}."
         raise ValueError(msg)
     names = names[names.isin(table.columns)]
-    ax = new_axes(ax, rows_high(len(names) + 4))
+    ax = new_axes(ax, rows_high(len(names) + 3 + len(data.classes)))
     if not len(names):
         return say(ax, "The panel has no numeric features.")
 
@@ -93,7 +93,7 @@ def heatmap(
     if (labels := _default_labels(data)) is not None:
         codes, classes, colours = grouped(labels, data.classes)
         extent = (-0.5, len(values) - 0.5, top_edge - 0.2 * unit, top_edge := top_edge - unit)
-        style = {"aspect": "auto", "interpolation": "nearest", "extent": extent}
+        style: dict[str, Any] = {"aspect": "auto", "interpolation": "nearest", "extent": extent}
         ax.imshow(to_rgba_array(colours)[codes[None, columns]], **style)
         legend(ax, zip(map(key, colours), classes, strict=True))
     if tree is not None:
@@ -112,7 +112,9 @@ def _numbers(data: Dataset) -> pd.DataFrame:
 def _stages(result: Evaluation) -> Iterator[pd.DataFrame]:
     """The numbers that each step before the last hands on."""
     *steps, _ = fitted_steps(result.model)
-    X, names = _inputs(result.model, Study.of(result.data)) if steps else (None, None)
+    if not steps:
+        return
+    X, names = _inputs(result.model, Study.of(result.data))
     for step in steps:
         with muted():
             X = step.transform(X)
@@ -180,7 +182,7 @@ def pca(data: Dataset | Evaluation, *, by: Hashable | None = None, ax: Axes | No
 
     labels = study.samples[by] if by is not None else study.y if study.kind == "regression" else _default_labels(study)
     shapes, entries = np.zeros(len(x), np.int64), []
-    if study.batches is not None and study.batches.nunique() <= _MOST_BATCHES:
+    if study.batches is not None and by != study.roles.batch and study.batches.nunique() <= _MOST_BATCHES:
         shapes, batches, _ = grouped(study.batches)
         entries = [(key(GREY, marker(number)), name) for number, name in enumerate(batches)]
     graded = labels is not None and labels.dtype.kind in "iuf" and labels.nunique() > 7
@@ -195,7 +197,7 @@ def pca(data: Dataset | Evaluation, *, by: Hashable | None = None, ax: Axes | No
     for shape in np.unique(shapes):
         own = shapes == shape
         points = dots(ax, x[own], y[own], len(x), marker=marker(shape), **style | {"c": style["c"][own]})
-    if graded:
+    if labels is not None and graded:
         ax.figure.colorbar(points, ax=ax, shrink=0.7, label=text(labels.name))
     legend(ax, entries)
     return ax

@@ -51,7 +51,7 @@ def spectrum(
         for place in np.argsort(-found.intensity):
             if len(named) < top and all(abs(found.mz[place] - mz) > 0.07 * np.ptp(raw.mz) for mz in named):
                 named.append(mz := found.mz[place])
-                style = {"textcoords": "offset points", "ha": "center", "fontsize": "x-small"}
+                style: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "fontsize": "x-small"}
                 ax.annotate(f"{mz:.1f}", (mz, heights[place]), (0, 4), **style)
     ax.margins(x=0.02, y=0.08)
     ax.set(xlabel="m/z", ylabel="Intensity")
@@ -69,7 +69,9 @@ def spectra_quality(table: Any, *, top: int = 6, ax: Axes | None = None) -> Axes
     ax, entries = new_axes(ax), []
     table = table.assign(n_peaks=table["n_peaks"].fillna(0).astype(float))
     for number, (problem, rows) in enumerate(table.groupby("problem")):
-        style = {"color": colour(number), "marker": marker(number), "s": 30} if problem else {"color": GREY}
+        style: dict[str, Any] = (
+            {"color": colour(number), "marker": marker(number), "s": 30} if problem else {"color": GREY}
+        )
         points = dots(ax, rows["sum"], rows["n_peaks"], len(table), **style)
         entries.append((points, f"{problem or 'good'} ({len(rows):,})"))
     places = (table[["sum", "n_peaks"]] - table[["sum", "n_peaks"]].min()) / table[["sum", "n_peaks"]].apply(np.ptp)

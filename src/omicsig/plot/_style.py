@@ -77,14 +77,21 @@ def legend(ax: Axes, entries: Iterable[tuple[Any, str]]) -> None:
     if entries := list(entries):
         handles, labels = zip(*entries, strict=True)
         columns = max(44 // (max(map(len, labels)) + 6), 1)
-        style = {"frameon": False, "fontsize": "small", "columnspacing": 1.2, "handletextpad": 0.4, "borderpad": 0}
+        style: dict[str, Any] = {
+            "frameon": False,
+            "fontsize": "small",
+            "columnspacing": 1.2,
+            "handletextpad": 0.4,
+            "borderpad": 0,
+        }
         ax.legend(handles, labels, loc="lower right", bbox_to_anchor=(1, 1), ncols=columns, **style)
 
 
 def dots(ax: Axes, x: Any, y: Any, among: int, **style: Any) -> Any:
     """Points that shrink as there are more in the figure. Many become pixels, so that a vector file stays small."""
     size = float(np.clip(4000 / max(among, 1), 6, 24))
-    return ax.scatter(x, y, **{"s": size, "alpha": 0.8, "linewidths": 0, "rasterized": among > 300} | style)
+    style = {"s": size, "alpha": 0.8, "linewidths": 0, "rasterized": among > 300} | style
+    return ax.scatter(x, y, **style)
 
 
 def name_rows(ax: Axes, names: Sequence[Any]) -> None:

@@ -50,9 +50,9 @@ def kaplan_meier(curves: KaplanMeier | RiskAnalysis, *, band: bool = True, ax: A
     at_risk = fitted.at(ticks).groupby("group", sort=False)["n_risk"]
 
     def below(line: int, x: float, words: str, **style: Any) -> None:
-        place = {"xycoords": ax.get_xaxis_transform(), "textcoords": "offset points", "annotation_clip": False}
+        place: dict[str, Any] = {"xycoords": ax.get_xaxis_transform(), "textcoords": "offset points", "ha": "center"}
         shift = -16 if style.get("ha") == "right" else 0
-        ax.annotate(words, (x, 0), (shift, -48 - 13 * line), fontsize="small", **{"ha": "center"} | place | style)
+        ax.annotate(words, (x, 0), (shift, -48 - 13 * line), fontsize="small", annotation_clip=False, **place | style)
 
     below(0, 0, "At risk", ha="right")
     for number, (group, table) in enumerate(fitted.table.groupby("group", sort=False)):
@@ -60,7 +60,7 @@ def kaplan_meier(curves: KaplanMeier | RiskAnalysis, *, band: bool = True, ax: A
         steps = [0, *table["time"]], [1, *table["survival"]]
         entries.append((ax.step(*steps, where="post", color=shade, linestyle=dashes(number))[0], text(group)))
         if band:
-            style = {"step": "post", "color": shade, "alpha": 0.13, "linewidth": 0, "rasterized": many}
+            style: dict[str, Any] = {"step": "post", "color": shade, "alpha": 0.13, "linewidth": 0, "rasterized": many}
             ax.fill_between(table["time"], table["low"], table["high"], **style)
         censored = table[table["n_censored"] > 0]
         ax.plot(censored["time"], censored["survival"], "|", color=shade, markersize=5, rasterized=many)

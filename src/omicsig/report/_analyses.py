@@ -15,7 +15,7 @@ from omicsig.validation._panel_size import usual_sizes
 from omicsig.validation._results import has_two_classes
 
 Refit = bool | Literal["auto"]
-_BUDGET = 3.0  # CPU seconds of refitting that nobody needs to ask for
+_BUDGET = 2.5  # CPU seconds of refitting that nobody needs to ask for
 _QUICK_FOLDS, _QUICK_SIZES = 5, (5, 10, 20, 50)
 
 
@@ -47,7 +47,7 @@ def analyse(given: Any, prevalence: float | None, refit: Refit, include: Iterabl
         raise TypeError(msg)
     require_choice("refit", refit, ("auto", True, False))
     comparison = given if isinstance(given, Comparison) else None
-    result = given if comparison is None else comparison.results[comparison.best]
+    result = given if isinstance(given, Evaluation) else given.results[given.best]
     if prevalence is not None:
         validation.net_benefit(result, prevalence, thresholds=0.5)  # refuses a wrong one before the work starts
     found = Analyses(result, comparison, prevalence)
@@ -99,7 +99,7 @@ def _complete(found: Analyses, refit: Refit, n_jobs: int | None) -> None:
     if found.sizes is None and max(len(fold.panel) for fold in result.folds) > 2:
         sizes, options = usual_sizes(result), {"n_jobs": n_jobs}
         if refit is not True:
-            sizes = [size for size in sizes if size in _QUICK_SIZES] or sizes
+            sizes = sizes if len(sizes) < 4 else [size for size in sizes if size in _QUICK_SIZES]
             options["cv"] = None if len(result.folds) <= _QUICK_FOLDS else _QUICK_FOLDS
         if (len(sizes) + 1) * (_QUICK_FOLDS + 1) <= fits_left:
             found.sizes = attempt("The curve of panel sizes", validation.panel_size_curve, sizes, **options)

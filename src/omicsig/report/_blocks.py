@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from omicsig.plot._style import SIZE
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "omicsig", "font.size": 11.5}
 _DPI = 150  # of what is drawn as pixels
 _MOST_ROWS = 30
+_FIGURES = re.compile(r"[-+.,%()0-9e to\N{EN DASH}]{0,24}")  # a number, or an interval
 
 
 @dataclass
@@ -63,12 +65,9 @@ class Section:
         if len(table) > _MOST_ROWS:
             caption += f" The first {_MOST_ROWS} of {len(table):,} rows."
         shown = table.head(_MOST_ROWS)
-        header = [
-            str(name).replace("_", " ") if name is not None else "" for name in [shown.index.name, *shown.columns]
-        ]
+        header = ["" if name is None else str(name) for name in [shown.index.name, *shown.columns]]
         rows = [[str(label), *map(_cell, values)] for label, *values in shown.itertuples(name=None)]
-        columns = list(zip(*rows, strict=True))[1:]
-        numeric = [all(cell[:1] in "0123456789-+<–" and len(cell) < 18 for cell in column) for column in columns]  # noqa: RUF001
+        numeric = [all(map(_FIGURES.fullmatch, column)) for column in list(zip(*rows, strict=True))[1:]]
         self.tables.append(Table(caption.strip(), header, rows, [False, *numeric]))
 
 
@@ -76,7 +75,7 @@ def _cell(value: Any) -> str:
     if isinstance(value, float | np.floating):
         if np.isnan(value):
             return "\N{EN DASH}"
-        return f"{value:.3f}" if value == 0 or 0.001 <= abs(value) < 1e6 else f"{value:.2g}"
+        return f"{value:.3f}" if value == 0 or 0.001 <= abs(float(value)) < 1e6 else f"{value:.2g}"
     return "" if value is None or value is pd.NA else str(value)
 
 

@@ -3,20 +3,27 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from omicsig._core.text import counted
+from omicsig.dataset import Dataset
 from omicsig.report._analyses import Analyses
 from omicsig.report._blocks import percent
 from omicsig.validation._results import CHANCE, METRIC_NAMES, has_two_classes, p_text, with_interval
 
 _MEANING = {
-    "auc": "The AUC is how often a {positive} sample scores above a {negative} one: 0.5 is guessing, 1 is perfect.",
+    "auc": "The AUC is how often a sample of {positive} scores above one of {negative}: 0.5 is guessing, 1 is perfect.",
     "classes": "The AUC is how often a sample scores higher for its class than one of another does; 0.5 is guessing.",
     "r": "A correlation of 0 is guessing, and 1 is perfect.",
     "concordance": "Concordance is how often the subject with the earlier event scores higher: 0.5 is guessing.",
 }
-_CONFOUNDING = ("batch_alone", "covariates_alone", "within_strata", "added_value", "batch_left_out")
-_DATA = ("independence", "duplicates", "label_copy", "missing_by_class", "missing_by_batch", "total_signal")
+_CONFOUNDING = ["batch_alone", "covariates_alone", "within_strata", "added_value", "batch_left_out"]
+_DATA = ["independence", "duplicates", "label_copy", "missing_by_class", "missing_by_batch", "total_signal"]
+_FAULTS = {
+    "duplicates": "duplicate samples",
+    "label_copy": "copy of the outcome",
+    "missing_by_class": "telling pattern of missing values",
+}
 _WORST_FIRST = ("alarm", "caution", "ok", "not run")
 
 
@@ -40,11 +47,11 @@ class Finding:
 
 def state_finding(found: Analyses) -> Finding:
     result = found.result
-    if not found.judged:
-        why = "outcomes of both kinds" if len(result._labelled) else "outcomes"
+    if not found.judged or found.audit is None:
+        why = "samples of every class" if len(result._labelled) else "outcomes"
         verdict = f"The model scored {counted(len(result.data), 'sample')}."
         return Finding("not run", verdict, [f"Without {why}, how well it does cannot be measured."], [], [])
-    answers = [_luck(found), _confounding(found), _data(found), _size(found)]
+    answers = [_luck(found), _confounding(found.audit, result.data), _data(found.audit), _size(found)]
     if found.learning is not None:
         answers.append(Answer("Would more patients help?", "", found.learning.finding))
     skilled, alarmed = answers[0].status == "ok", any(answer.status == "alarm" for answer in answers)
@@ -93,9 +100,9 @@ def _performance(found: Analyses) -> str:
             f"{how} {among}, the best of {counted(len(comparison.results), 'model')} is {comparison.best}, whose "
             f"{metric} is {result._statistic:.2f}. Allowing for its having been picked, expect {figure}."
         ]
-        others = comparison.differences.reset_index().query("first == @comparison.best or second == @comparison.best")
-        beaten = int((others["p_value"] < 0.05).sum())
-        sentences.append(f"It is clearly better than {beaten or 'none'} of the other {len(others)}.")
+        others = [name for name in comparison.results if name != comparison.best]
+        beaten = sum(comparison.difference(comparison.best, name).p_value < 0.05 for name in others)
+        sentences += [f"It is clearly better than {beaten or 'none'} of the other {len(others)}."] if others else []
     meaning = _MEANING["classes" if result.headline == "auc" and len(labels) > 2 else result.headline]
     sentences.append(meaning.format(positive=labels[-1], negative=labels[0]) if labels else meaning)
     if result.is_cross_validated:
@@ -109,8 +116,8 @@ def _key_figures(found: Analyses) -> list[tuple[str, str, str]]:
     figures = [(name, f"{estimate:.2f}", f"{low:.2f} to {high:.2f}" if low <= high else "")]
     shares = ["sensitivity", "specificity"] if has_two_classes(result) else ["accuracy"] if result._task.labels else []
     for name in shares if found.comparison is None else ():
-        estimate, low, high = map(percent, result.metrics.loc[name])
-        figures.append((name, estimate, f"{low} to {high}"))
+        share, *ends = map(percent, result.metrics.loc[name])
+        figures.append((name, share, " to ".join(ends)))
     return [*figures, ("features", f"{len(result.panel):,}", "in the panel")]
 
 
@@ -132,39 +139,33 @@ def _luck(found: Analyses) -> Answer:
     return Answer(question, "caution", f"Not shown. {counts}" + (" That is too few runs." if runs < 19 else ""))
 
 
-def _worst(found: Analyses, checks: tuple[str, ...]) -> tuple[str, list[str]]:
+def _worst(checks: pd.DataFrame) -> tuple[str, list[str]]:
     """The worst status among some checks, and what those that did not pass found."""
-    assert found.audit is not None
-    rows = found.audit.loc[list(checks)]
-    findings = [text for status in _WORST_FIRST[:2] for text in rows["finding"][rows["status"] == status]]
-    return min(rows["status"], key=_WORST_FIRST.index), findings
+    findings = [text for status in _WORST_FIRST[:2] for text in checks["finding"][checks["status"] == status]]
+    return min(checks["status"], key=_WORST_FIRST.index), findings
 
 
-def _confounding(found: Analyses) -> Answer:
-    question, (status, findings) = "Is it more than batch or covariates?", _worst(found, _CONFOUNDING)
-    assert found.audit is not None
-    data, within = found.result.data, found.audit.loc["within_strata"]
+def _confounding(checks: pd.DataFrame, data: Dataset) -> Answer:
+    question, within = "Is it more than batch or covariates?", checks.loc["within_strata"]
+    status, findings = _worst(checks.loc[_CONFOUNDING])
     if status == "not run":
         unnamed = data.batches is None and not data.roles.covariates
-        why = "the study names no batches, and no covariates such as age." if unnamed else within["finding"]
-        return Answer(question, status, f"Not checked: {why[0].lower()}{why[1:]}")
-    if within["status"] == "ok":
-        findings.append(within["finding"])
-    opening = (
-        "Not shown." if within["status"] != "ok" else "Yes, though they play a part." if status == "alarm" else "Yes."
-    )
-    return Answer(question, status, " ".join([opening, *findings]))
+        why = "The study names no batches, and no covariates such as age." if unnamed else within["finding"]
+        return Answer(question, status, f"Not checked. {why}")
+    if within["status"] != "ok":
+        return Answer(question, status, " ".join(["Not shown.", *findings]))
+    opening = {"ok": "Yes.", "caution": "Probably.", "alarm": "In part."}[status]
+    if status == "caution" and checks.at["added_value", "status"] == "ok":
+        opening = "Yes."
+    return Answer(question, status, " ".join([opening, within["finding"], *findings]))
 
 
-def _data(found: Analyses) -> Answer:
-    status, findings = _worst(found, _DATA)
-    assert found.audit is not None
-    faults = {"duplicates": "duplicate samples", "label_copy": "copy of the outcome"}
-    faults["missing_by_class"] = "telling pattern of missing values"
-    passed = [f"no {words}" for check, words in faults.items() if found.audit.at[check, "status"] == "ok"]
+def _data(checks: pd.DataFrame) -> Answer:
+    question, (status, findings) = "Do the data look sound?", _worst(checks.loc[_DATA])
+    passed = [f"no {words}" for check, words in _FAULTS.items() if checks.at[check, "status"] == "ok"]
     if not findings and not passed:
-        return Answer("Do the data look sound?", "not run", "Not checked: see the audit.")
-    return Answer("Do the data look sound?", status, " ".join(findings) or f"Yes: {', '.join(passed)}.")
+        return Answer(question, "not run", "Not checked: see the audit.")
+    return Answer(question, status, " ".join(findings) or f"Yes: {', '.join(passed)}.")
 
 
 def _size(found: Analyses) -> Answer:
@@ -172,7 +173,9 @@ def _size(found: Analyses) -> Answer:
     uses = f"The model uses {counted(len(result.panel), 'feature')}."
     if sizes is None:
         untried = result.is_cross_validated and len(result.panel) > 2
-        return Answer(question, "", uses + (" Smaller panels were not tried." if untried else ""))
+        return Answer(
+            question, "", uses + (" Smaller panels were not tried; refit=True tries them." if untried else "")
+        )
     table, metric = sizes.table["estimate"], METRIC_NAMES[result.headline]
     if sizes.table["low"].max() <= CHANCE[result.headline]:
         return Answer(question, "", f"{uses} No size that was tried is clearly better than chance.")

@@ -2,6 +2,7 @@
 
 import platform
 import re
+from collections import Counter
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -32,13 +33,12 @@ class Methods:
 
 def write_methods(found: Analyses) -> Methods:
     result = found.result
+    warned_of = Counter(note for fold in result.folds for note in fold.notes)
     paragraphs = [
         _data(result.data),
         " ".join([_model(result), _folds(result), _figures(result), _test(result)]),
         " ".join(_further(found)),
-        " ".join(
-            f"In some folds: {note}" for note in dict.fromkeys(n for fold in result.folds for n in fold.notes[:1])
-        )[:600],
+        " ".join(f"Warned of in {counted(count, 'fold')}: {note}" for note, count in warned_of.most_common(3)),
         _software(),
     ]
     section = Section("Methods", [" ".join(text.split()) for text in paragraphs if text])

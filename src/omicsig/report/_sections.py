@@ -1,5 +1,6 @@
 """The body of the report."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -13,7 +14,7 @@ from omicsig.plot._style import rows_high
 from omicsig.plot._tuning import last_step
 from omicsig.report._analyses import Analyses
 from omicsig.report._blocks import Section, percent
-from omicsig.validation import Comparison, Evaluation
+from omicsig.validation import Audit, Comparison, Evaluation
 from omicsig.validation._clinical import score_scale
 from omicsig.validation._results import METRIC_NAMES, has_two_classes
 
@@ -36,9 +37,9 @@ def build_sections(found: Analyses) -> list[Section]:
     return sections
 
 
-def _with_ends(table: pd.DataFrame, low: str, high: str, show: object = "{:.3f}".format) -> list[str]:
+def _with_ends(table: pd.DataFrame, low: str, high: str, show: Callable[[float], str] = "{:.3f}".format) -> list[str]:
     pairs = zip(table[low], table[high], strict=True)
-    return [f"{show(low)} to {show(high)}" if low <= high else "\N{EN DASH}" for low, high in pairs]  # type: ignore[operator]
+    return [f"{show(low)} to {show(high)}" if low <= high else "\N{EN DASH}" for low, high in pairs]
 
 
 def _models(comparison: Comparison) -> Section:
@@ -70,7 +71,7 @@ def _performance(found: Analyses) -> Section:
     if found.judged and result.headline == "auc":
         caption = "The ROC curve of each class against the rest, with its AUC."
         if has_two_classes(result):
-            caption = "Cases found against false alarms, at every threshold (ROC curve). The dot is the model's own."
+            caption = "The ROC curve: cases found against false alarms, at every threshold."
         section.draw(plot.roc, result, caption=caption)
     section.draw(plot.scores, result, caption="Each sample's score, from models that were not trained on its subject.")
     if references := [name for name in _references(result) if name in result.data.samples]:
@@ -97,7 +98,9 @@ def _performance(found: Analyses) -> Section:
         shown = pd.DataFrame({"estimate": metrics["estimate"], "95% interval": _with_ends(metrics, "low", "high")})
         if result.data.groups[result.data.labelled].duplicated().any():
             shown["each subject once"] = result.subject_metrics["estimate"].to_numpy()
-        section.add_table(shown, "PPV and NPV hold at this study's own share of cases." if "PPV" in shown.index else "")
+        section.add_table(
+            shown, "PPV and NPV hold at this study's own share of cases." if has_two_classes(result) else ""
+        )
     return section
 
 
@@ -146,7 +149,9 @@ def _panel(found: Analyses) -> Section:
         caption = "The panel in each sample." if len(panel) <= _TOP else f"The first {_TOP} features in each sample."
         if result.is_cross_validated:
             caption += " The panel was made from these samples, so new ones will separate less well."
-        section.draw(plot.heatmap, result, top=_TOP, caption=caption, size=rows_high(shown + 4))
+        section.draw(
+            plot.heatmap, result, top=_TOP, caption=caption, size=rows_high(shown + 3 + len(result.data.classes))
+        )
         table = panel_table(result).dropna(axis=1, how="all")
         table = table[table.columns.drop(["mean_weight", "same_sign"], errors="ignore")[:6]]
         if "frequency" in table:
@@ -184,7 +189,7 @@ def _samples(found: Analyses) -> Section:
     return section
 
 
-def audit_details(found: Analyses) -> Section:
+def audit_details(checks: Audit) -> Section:
     """The tables behind the checks that did not pass, and those of batches and covariates."""
     section = Section("")
     captions = {
@@ -192,9 +197,11 @@ def audit_details(found: Analyses) -> Section:
         "batch_left_out": "Each batch, scored by a model that never saw it.",
         "covariates_alone": "Each covariate by itself.",
     }
-    for name, table in () if found.audit is None else found.audit.details.items():
-        if name in captions or (found.audit.at[name, "status"] != "ok" and name != "added_value"):  # type: ignore[union-attr]
-            section.add_table(table, captions.get(name, f"Behind the check for {name.replace('_', ' ')}."))
+    for name, table in checks.details.items():
+        if name in captions:
+            section.add_table(table, captions[name])
+        elif checks.at[name, "status"] != "ok" and name != "added_value":
+            section.add_table(table.head(8), f"The most suspect in the check for {name.replace('_', ' ')}.")
     return section
 
 

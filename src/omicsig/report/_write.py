@@ -45,7 +45,7 @@ def write_report(
         The share of cases where a two-class test would be used. It adds predictive values and a decision curve.
     refit : "auto" or bool, default="auto"
         Whether to fit the model again, for two checks of the audit and for the curve of panel sizes. "auto" does
-        what takes up to about three seconds, judging by the result's own fits. True does all of it, and adds a
+        what takes up to about 2.5 seconds, judging by the result's own fits. True does all of it, and adds a
         learning curve. The report says what was not run.
     include : list, optional
         Results of `audit`, `panel_size_curve`, `learning_curve`, `risk_analysis`, `shuffled_labels` or
@@ -88,7 +88,7 @@ def _page(found: Analyses, title: str | None) -> str:
         finding=state_finding(found),
         sections=build_sections(found),
         checks=[] if found.audit is None else list(found.audit.itertuples()),
-        details=audit_details(found),
+        details=None if found.audit is None else audit_details(found.audit),
         methods=write_methods(found),
         downloads=[(name, counted(len(table), "row"), download(table)) for name, table in downloads(found).items()],
     )

@@ -136,11 +136,14 @@ class Comparison(Summarised):
 
     @cached_property
     def corrected(self) -> Estimate:
-        """The best model's figure without the luck of having been picked. This is the one to report."""
+        """The best model's figure without the luck of having been picked. This is the one to report.
+
+        Its interval is that model's own, with the lower end moved down by as much as the estimate.
+        """
         estimate, low, high = self.results[self.best].metrics.loc[self.headline].tolist()
         corrected, place = winner_without_luck(self._estimates, self._covariance), self._names.index(self.best)
         luck = max(estimate - corrected, 0.0)
-        return Estimate(estimate - luck, low - luck, high - luck, float(self._covariance[place, place]))
+        return Estimate(estimate - luck, low - luck, high, float(self._covariance[place, place]))
 
     @property
     def p_value(self) -> float | None:

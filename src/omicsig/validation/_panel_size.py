@@ -105,7 +105,7 @@ def panel_size_curve(
     if not sizes or not all(isinstance(size, Integral) and size > 0 for size in sizes):
         msg = f"sizes are numbers of features, such as [5, 10, 20]; got {sizes!r}."
         raise ValueError(msg)
-    models = {int(size): _limited(result, int(size), parameter) for size in sorted(sizes)}
+    models: dict[Any, Any] = {int(size): _limited(result, int(size), parameter) for size in sorted(sizes)}
     models |= {} if cv is None else {UNLIMITED: result.estimator}
     options = {"cv": result.cv if cv is None else cv, "n_jobs": n_jobs, "random_state": result.random_state}
     with muted():
@@ -123,7 +123,7 @@ def _limited(result: Evaluation, size: int, parameter: str | None) -> Any:
     model = clone(result.estimator)
     if parameter is not None:
         model.set_params(**{parameter: size})
-        name = parameter.rpartition("__")[2]
+        name: str | None = parameter.rpartition("__")[2]
     elif holders := [(part, name) for part, given, _ in parts(model) if (name := _size_parameter(part, given))]:
         part, name = next((found for found in holders if found[1] == "max_panel_size"), holders[-1])
         part.set_params(**{name: size} | ({"threshold": -np.inf} if isinstance(part, SelectFromModel) else {}))

@@ -90,7 +90,7 @@ class RefitError(ValueError):
 
 def refit(result: Evaluation, splits: Sequence[Split], n_jobs: int | None) -> Predictions:
     """The labelled entries of the result's model on other folds. `fold` is a position in `splits`."""
-    options = {"cv": splits, "n_jobs": n_jobs, "random_state": result.random_state or 0}
+    options: dict[str, Any] = {"cv": splits, "n_jobs": n_jobs, "random_state": result.random_state or 0}
     try:
         with muted():
             return evaluate(result.estimator, result.data, **options)._labelled

@@ -14,6 +14,7 @@ from omicsig._core.warnings import muted
 from omicsig.validation._audit import _confounding as confounding
 from omicsig.validation._audit import _measurements as measurements
 from omicsig.validation._audit._case import Case, Check, headline_figure
+from omicsig.validation._compare import Comparison
 from omicsig.validation._evaluation import Evaluation
 from omicsig.validation._permutations import require_count
 from omicsig.validation._results import CHANCE, RefitError, p_text, rarest_side, require_result, with_interval
@@ -57,15 +58,17 @@ class Audit(pd.DataFrame):
         return f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{self._title()}</b></p><table>{table}</table></div>'
 
 
-def audit(result: Evaluation, *, refit: bool = True, permutations: int = 0, n_jobs: int | None = None) -> Audit:
+def audit(
+    result: Evaluation | Comparison, *, refit: bool = True, permutations: int = 0, n_jobs: int | None = None
+) -> Audit:
     """Check whether a result could be owed to luck, batch, clinical columns or a fault in the data.
 
     Batch and covariates are those that the `Dataset` names. A check that lacks what it needs is "not run".
 
     Parameters
     ----------
-    result : Evaluation
-        From `evaluate` or `validate`, with any kind of outcome.
+    result : Evaluation or Comparison
+        From `evaluate` or `validate`, with any kind of outcome. Of a comparison, the best model is audited.
     refit : bool, default=True
         Run the checks `added_value` and `batch_left_out`, which fit the model up to 16 and 11 times.
     permutations : int, default=0
@@ -89,6 +92,7 @@ def audit(result: Evaluation, *, refit: bool = True, permutations: int = 0, n_jo
     >>> checks.alarms
     ['batch_alone', 'within_strata']
     """
+    result = result.results[result.best] if isinstance(result, Comparison) else result
     require_result(result, "audit")
     require_count(permutations)
     with one_blas_thread(), muted():

@@ -1,5 +1,6 @@
 """Whether batch or clinical columns could have given the result by themselves."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -9,7 +10,7 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from omicsig._core.arrays import Floats, Ints
-from omicsig._core.text import counted, listed
+from omicsig._core.text import counted
 from omicsig._core.warnings import muted
 from omicsig.validation._association import unit_columns
 from omicsig.validation._audit._baseline import baseline_scores, covariate_matrix
@@ -18,6 +19,7 @@ from omicsig.validation._audit._case import (
     NO_BATCH,
     Case,
     Check,
+    Status,
     headline_figure,
     share_as_high,
     shuffled_correlations,
@@ -30,7 +32,7 @@ from omicsig.validation._splits import LeaveOneBatchOut
 
 NO_COVARIATES = Check("not run", "No covariates, such as age, are named.")
 NEITHER = Check("not run", "Neither batches nor covariates are named.")
-NO_REFIT = Check("not run", "This check refits the model. Ask for it with refit=True.")
+NO_REFIT = Check("not run", "This check refits the model. refit=True runs it.")
 _STRATUM = 8  # subjects
 _MOST_REFITS = 10
 # Subject i's outcome shapes j's out-of-fold score and j's shapes i's, so each pair counts twice in a statistic.
@@ -41,22 +43,25 @@ def _indicators(codes: Ints) -> Floats:
     return (codes[:, None] == np.unique(codes)).astype(float)
 
 
+def _in_words(names: Sequence[object]) -> str:
+    *first, last = map(str, names)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def _confounders(case: Case) -> tuple[Floats, str]:
     """Batch and covariates as columns, and what to call them."""
-    blocks = {} if case.batch is None else {"batch": _indicators(case.batch)}
-    if names := case.data.roles.covariates:
-        blocks[", ".join(map(str, names)) if len(names) < 4 else "the covariates"] = covariate_matrix(
-            case.samples, names
-        )
-    return np.hstack([np.empty((len(case.rows), 0)), *blocks.values()]), " and ".join(
-        " and ".join(blocks).rsplit(", ", 1)
-    )
+    covariates = case.data.roles.covariates
+    columns = covariate_matrix(case.samples, covariates)
+    names = [*covariates] if len(covariates) < 4 else ["the covariates"]
+    if case.batch is not None:
+        columns, names = np.hstack([_indicators(case.batch), columns]), ["batch", *names]
+    return columns, _in_words(names) if names else ""
 
 
 def batch_alone(case: Case) -> Check:
     if case.batch is None:
         return NO_BATCH
-    columns, batches = _indicators(case.batch), case.data.batches.iloc[case.rows]
+    columns, batches = _indicators(case.batch), case.samples[case.data.roles.batch]
     figure, p_value = headline_figure(case.cross_validated(columns)), case.association(columns)
     stated = f"{case.metric} {figure[0]:.2f}, {p_text(p_value)}"
     if not case.study.classes:
@@ -91,10 +96,10 @@ def covariates_alone(case: Case) -> Check:
     stated = f"{case.metric} {estimate:.2f}, {p_text(p_value)}"
     if p_value > LEVEL:
         return Check(
-            "ok", f"There is no sign that {listed(names)} alone can predict the {case.noun} ({stated}).", *found
+            "ok", f"There is no sign that {_in_words(names)} alone can predict the {case.noun} ({stated}).", *found
         )
-    most = f", above all {details['estimate'].idxmax()!r}" if len(names) > 1 else ""
-    return Check("caution", f"The {case.noun} can be predicted from {listed(names)} alone ({stated}){most}.", *found)
+    most = f", above all from {details['estimate'].idxmax()}" if len(names) > 1 else ""
+    return Check("caution", f"The {case.noun} can be predicted from {_in_words(names)} alone ({stated}){most}.", *found)
 
 
 def added_value(case: Case, refits: bool) -> Check:
@@ -149,7 +154,8 @@ def within_strata(case: Case, permutations: int, confounded: bool) -> Check:
     if not columns.shape[1]:
         return NEITHER
     strata = _strata(case)
-    among, failed = f"Among subjects alike in {names}", "alarm" if confounded else "caution"
+    among = f"Among subjects alike in {names}"
+    failed: Status = "alarm" if confounded else "caution"
     with np.errstate(invalid="ignore", divide="ignore"):
         estimate = _figure_within(case, strata)
     if np.isnan(estimate):
@@ -209,7 +215,7 @@ def _p_of_fixed_scores(case: Case, strata: Ints) -> float:
         present = np.unique(case.entries.truth[:, 0]).astype(int)
         ranks = ranks[:, present[-case.outcome.shape[1] :]]
     sources = np.vstack([np.arange(len(ranks)), case.shuffles(strata)])
-    statistics = sum(label[sources] @ own for label, own in zip(case.outcome.T, ranks.T, strict=True))
+    statistics = np.sum([label[sources] @ own for label, own in zip(case.outcome.T, ranks.T, strict=True)], axis=0)
     if len(case.result.folds) > 1:
         middle = statistics[1:].mean()
         statistics[1:] = middle + (statistics[1:] - middle) * _OUT_OF_FOLD_VARIANCE**0.5
@@ -241,7 +247,7 @@ def batch_left_out(case: Case, refits: bool) -> Check:
     left_out = with_entries(case.result, replace(entries, fold=batch, repeat=0 * batch))
     table = left_out.metrics_by(case.data.roles.batch)["estimate"].unstack()
     details = table[[name for name in (case.headline, "accuracy") if name in table]].rename_axis(columns=None)
-    names = case.data.batches.to_numpy()[entries.row]
+    names = case.data.samples[case.data.roles.batch].to_numpy()[entries.row]
     details.insert(0, "samples", pd.Series(names).value_counts())
     judged = np.isin(names, details.index[details[case.headline].notna() & (details["samples"] > 1)])
     if not judged.any():

@@ -92,7 +92,8 @@ def label_copy(case: Case, measured: Measurements) -> Check:
     strength = np.concatenate([np.abs(outcome.T @ unit_columns(block[case.rows])).max(axis=0) for _, block in blocks])
     df = max(len(np.unique(case.subject)) - 2, 1)
     by_chance = 2 * stdtr(df, -strength * np.sqrt(df / np.maximum(1 - strength**2, 1e-300))) * len(strength)
-    starts, rows = np.cumsum([0, *(block.shape[1] for _, block in blocks)]), {}
+    starts = np.cumsum([0, *(block.shape[1] for _, block in blocks)])
+    rows: dict[object, tuple[float, float, bool, bool]] = {}
     for position in np.argsort(-strength, kind="stable")[:20]:
         number = np.searchsorted(starts, position, "right") - 1
         (names, block), column = blocks[number], position - starts[number]
@@ -142,7 +143,8 @@ def total_signal(case: Case, measured: Measurements) -> Check:
     what = "a sample's mean over all features, which stands for depth or loading,"
     if p_value > LEVEL:
         return Check("ok", f"There is no sign that {what} predicts {stated}.", figure, p_value)
-    return Check("caution", f"By itself, {what} predicts {stated}. Add it as a covariate.", figure, p_value)
+    finding = f"By itself, {what} predicts {stated}. The other checks allow for that only if it is a covariate."
+    return Check("caution", finding, figure, p_value)
 
 
 def missing_values(case: Case, measured: Measurements, by_batch: bool) -> Check:
