@@ -135,3 +135,31 @@ def test_a_stray_cell_far_out_in_a_workbook_is_refused(tmp_path):
     book.save(tmp_path / "book.xlsx")
     with pytest.raises(ValueError, match="book.xlsx has a sheet that reaches to cell XFD10000"):
         io.read(tmp_path / "book.xlsx")
+
+
+def test_follow_up_columns_do_not_become_features(tmp_path):
+    outcomes = ["OS", "OS.time", "PFS_months", "DFS (days)", "os_event", "rfs_days", "vital_status", "relapse_time"]
+    genes = ["OS9", "EFS", "OSM", "PATZ1", "TIMELESS"]
+    table = pd.DataFrame(np.arange(28).reshape(2, 14), columns=["PatNr", *outcomes, *genes])
+    table.to_csv(tmp_path / "cohort.csv", index=False)
+    data = io.read(tmp_path / "cohort.csv")
+    assert (data.X.index.tolist(), data.X.columns.tolist()) == (["0", "14"], genes)
+    assert data.samples.columns.tolist() == outcomes
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("5.1,2.3,7.7\n4.2,5.9,6.1\n7.3,8.2,9.4\n", "has no header"),
+        ("Dear colleague\nthank you, once more\nGoodbye\n", "is in none of the formats"),
+    ],
+)
+def test_text_that_is_no_named_table_is_refused(tmp_path, content, cause):
+    (tmp_path / "file.csv").write_text(content)
+    with pytest.raises(ValueError, match=f"file.csv .*{cause}"):
+        io.read(tmp_path / "file.csv")
+
+
+def test_rising_numbers_may_name_the_columns(tmp_path):
+    (tmp_path / "peaks.csv").write_text("2009.1,2013.9,2020.5\n4.2,5.9,6.1\n7.3,8.2,9.4\n")
+    assert io.read(tmp_path / "peaks.csv").X.shape == (2, 3)

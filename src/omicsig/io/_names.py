@@ -12,7 +12,9 @@ def _whole(*patterns: str) -> re.Pattern[str]:
 
 _ID = r"(?:~(?:ids?|names?|no\.?|nr\.?|numbers?|code))?"
 SAMPLE_ID = _whole(rf"_?(?:samples?|specimen|run|spectrum|array|(?:raw~)?file|replicate(?=~name)){_ID}", "barcode")
-PERSON_ID = _whole(rf"_?(?:patients?|subjects?|participant|donor|individual|case|animal|mouse){_ID}")
+PERSON_ID = _whole(
+    rf"_?(?:patients?|subjects?|participant|donor|individual|case|animal|mouse|pat(?=~(?:id|n[or]))){_ID}"
+)
 BARE_ID = _whole(r"_?(?:(?:.+[ _.]|p)?ids?|names?|index|identifier|row~names?|no\.?|nr\.?|#|code|unnamed: 0)?")
 FEATURE_ID = _whole(
     rf"(?:genes?|proteins?|probes?|features?|transcript|analyte|assay|metabolite|compound|marker|mirna|otu|lipid"
@@ -34,7 +36,10 @@ CLINICAL = _whole(
     SAMPLE_ID.pattern,
     PERSON_ID.pattern,
     r"(?:age|bmi|sex|gender|follow~up|survival|mmse|diagnosis|date|days|months|years|time~to)(?:[ _.(\[].*)?",
-    r".*[ _.](?:date|id)|no\.|nr\.?|#|index|unnamed: 0",
+    r".*[ _.](?:date|id|status|event|outcome)|no\.|nr\.?|#|index|unnamed: 0",
+    # Follow-up would give the outcome away. A digit, as in ctrl_7_days, is rather a sample's name.
+    r"(?:os|[dpr]fs|dss|[dp]fi)(?:~(?:time|days|months|years|event|status)|[ _.(\[].*)?|dx|dead|died|censor(?:ed)?",
+    r"(?:[a-z]+[ _.-])+(?:time|days|weeks|months|years|survival|death)|recurrence|progression",
     r"(?:weight|height|time)(?:~\(.*\)|~\[.*\]|~(?:kg|cm|days|months|years))?",
     r"(?:id|batch|plate|well|site|cent(?:er|re)|cohort|visit|time~point|day|week|month|year|(?:run|injection)~order"
     rf"|group|class|label|target|y|status|outcome|response|condition|treatment|disease|event|duration|death|relapse"

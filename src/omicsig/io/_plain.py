@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from omicsig._core.arrays import Floats
-from omicsig._core.cells import NO_NUMBER, is_number
+from omicsig._core.cells import NO_NUMBER, is_number, to_numbers
 from omicsig._core.table_layout import name_key
 from omicsig._core.tables import Table
 from omicsig._core.text import listed, require_choice
@@ -84,7 +84,7 @@ def _read(head: Head, ids: int | None, facts: set[int]) -> tuple[pd.DataFrame, l
     if late:
         values = np.hstack([values, table.to_floats(labels[late], head.missing)])[:, np.argsort(numbers + late)]
         numbers, labels = sorted(numbers + late), labels.drop(columns=late)
-    if not numbers:
+    if np.isnan(values).all():
         table.refuse(
             f"has no measurements, and is in none of the formats of omicsig.io.read: its columns are "
             f"{listed(columns, 8)}. If it is the clinical sheet, pass it as samples="
@@ -109,6 +109,14 @@ def _clinical_columns(head: Head, features: list[str]) -> set[int]:
     return clinical
 
 
+def _is_row_of_values(header: list[str]) -> bool:
+    """Numbers that name columns are whole, as gene ids are, or in order, as m/z are."""
+    if not all(map(is_number, header)) or all(map(str.isdecimal, header)):
+        return False
+    steps = np.diff(to_numbers(np.array(header, dtype=object), "."))
+    return not ((steps > 0).all() or (steps < 0).all())
+
+
 def _samples_in_rows(head: Head, features: list[str]) -> Export:
     table, study, ids = head.table, head.study, head.sample_column()
     labels, measured, values = _read(head, ids, _clinical_columns(head, features))
@@ -118,6 +126,8 @@ def _samples_in_rows(head: Head, features: list[str]) -> Export:
             ids, labels.index = None, labels.reset_index(drop=True).index.astype(str)
     if ids is None and study.sheet is not None and not (study.sheet.by_position or study.sample_id):
         table.refuse("has no column of sample ids to join the clinical sheet by. Name one with sample_id=")
+    if ids is None and _is_row_of_values(measured):
+        table.refuse(f"has no header: its first line is {listed(measured)}. Add a line that names the columns")
     if ids is None:
         head.notes.append("No column holds sample ids: numbered the rows from 0.")
     if len(labels.columns):

@@ -133,8 +133,8 @@ class _Reader:
             return self._read_file(Path(source))
         if isinstance(source, Mapping):
             return as_views({name: self.read(view) for name, view in source.items()})
-        if isinstance(source, pd.DataFrame):
-            msg = "read takes the path of a file. For a DataFrame, use omicsig.Dataset."
+        if isinstance(source, pd.DataFrame) or hasattr(source, "read"):
+            msg = f"read takes the path of a file, not a {type(source).__name__}. For a DataFrame, use omicsig.Dataset."
             raise TypeError(msg)
         if not (paths := list(map(Path, source))):
             msg = "The list of files is empty."
