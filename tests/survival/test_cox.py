@@ -167,3 +167,16 @@ def test_a_label_of_one_subject_is_named(visits):
     visits["rare"] = visits["patient"] == visits.loc[visits["event"] == 1, "patient"].iloc[0]
     with pytest.warns(StudyWarning, match="'rare' rests on a single subject"):
         cox(visits, ["marker", "rare"], subject="patient")
+
+
+@pytest.mark.parametrize("subject", [None, "patient"])
+def test_a_measurement_that_orders_every_event_gives_no_numerical_warning(subject):
+    rng = np.random.default_rng(0)
+    times = rng.exponential(100, 40).round() + 1
+    table = pd.DataFrame({"duration": times, "event": rng.integers(0, 2, 40), "x": -times})
+    table = table.assign(patient=np.arange(40) // 2) if subject else table
+    with pytest.warns(StudyWarning, match="perfectly separated by 'x'"):
+        assert cox(table, "x", subject=subject).at["x", "coef"] == np.inf
+    screen = cox_screen(table, subject=subject)
+    assert screen.at["x", "coef"] == np.inf
+    assert screen.at["x", "p_value"] < 0.01

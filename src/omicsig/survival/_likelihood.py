@@ -70,6 +70,7 @@ class Likelihood:
         """The inverse of the information; NaN for a model with a constant or redundant term."""
         return invert(self.information(), _NO_INFORMATION * len(self.risk.events))
 
+    @np.errstate(over="ignore", invalid="ignore")  # on the way to an infinite coefficient, whose error is NaN anyway
     def residuals(self, weights: Floats | float = 1.0) -> Floats:
         """Each row's part of the score."""
         risk, baseline = self.risk, self._baseline * weights
