@@ -185,3 +185,21 @@ def test_a_long_table_is_summed_from_a_frame_or_a_file(tmp_path):
 def test_an_unsound_long_table_is_refused(table, message):
     with pytest.raises(ValueError, match=message):
         sum_to_proteins(table, **COLUMNS)
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "cause"),
+    [(RAW, np.arange(40) % 2, "holds only 0 and 1"), (LOGS - 22, np.linspace(60, 140, 40), "exceeds 100")],
+)
+def test_a_clinical_column_is_not_taken_for_an_intensity(table, column, cause):
+    mixed = table.assign(extra=column)
+    with pytest.raises(ValueError, match=f"'extra' {cause}.*clinical="):
+        intensity_pipeline().fit(mixed)
+    passed = intensity_pipeline(clinical=["extra"]).fit_transform(mixed)
+    assert_allclose(passed, np.column_stack([intensity_pipeline().fit_transform(table), column]))
+
+
+def test_sparse_counts_and_narrow_concentrations_are_not_refused():
+    draws = np.random.default_rng(0)
+    for table in draws.poisson(np.geomspace(0.05, 500, 60), (40, 60)), draws.lognormal(3, 0.55, (40, 60)):
+        assert LogIntensity().fit(table).log_

@@ -13,6 +13,7 @@ from omicsig._core.arrays import Ints, Values
 from omicsig._core.estimator import Estimator
 from omicsig._core.inputs import columns_by_name
 from omicsig._core.operations import Branches, Operation, Select
+from omicsig._core.scoring import fitted_steps
 from omicsig._core.text import listed
 from omicsig.preprocessing._intensity import TakesGaps
 
@@ -113,6 +114,13 @@ class AllBut(TakesGaps):
         """The transformer's names, and then those of the columns that pass it by."""
         names = self._input_names(input_features)
         return np.append(self.transformer_.get_feature_names_out(np.delete(names, self.passed_)), names[self.passed_])
+
+    def align_feature_names(self, names: ArrayLike) -> Values:
+        """Another fit's names as the transformer's steps align them, such as peaks whose m/z shifts between folds."""
+        for step in fitted_steps(self.transformer_):
+            if hasattr(step, "align_feature_names"):
+                names = step.align_feature_names(names)
+        return np.asarray(names, dtype=object)
 
     def operations_with(self, adapt: Callable[[Any], list[Operation]]) -> list[Operation]:
         """The operations, given a function that finds those of the inner transformer."""

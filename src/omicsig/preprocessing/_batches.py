@@ -122,10 +122,11 @@ def estimate(values: Floats, batches: Batches, reference: str | None) -> Correct
 def _effects(batch: Moments, mean: Floats, spread: Floats) -> tuple[Floats, Floats]:
     """One batch's location and scale for each feature."""
     usable = spread > 0
-    counts, means, squares = (part[usable] for part in batch)
-    shift, variance = _shrink(counts, (means - mean[usable]) / spread[usable], squares / spread[usable] ** 2)
+    counts, means, squares = batch
+    unit = spread[usable]
+    shift, variance = _shrink(counts[usable], (means - mean)[usable] / unit, squares[usable] / unit**2)
     location, scale = np.zeros(len(mean)), np.ones(len(mean))
-    location[usable], scale[usable] = shift * spread[usable], np.sqrt(variance)
+    location[usable], scale[usable] = shift * unit, np.sqrt(variance)
     return location, scale
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
-from omicsig._core.arrays import Floats
+from omicsig._core.arrays import Floats, Values
 from omicsig._core.estimator import Transformer
 from omicsig._core.inputs import require_log_scale
 from omicsig._core.operations import Impute, Log, Operation
@@ -66,6 +66,8 @@ class LogIntensity(TakesGaps):
         require_choice("log", self.log, ("auto", True, False))
         values = self._read_training(X)
         self.log_ = _looks_raw(values) if self.log == "auto" else bool(self.log)
+        if self.log == "auto" and self.log_ and values.shape[1] >= MANY_FEATURES:
+            _refuse_odd_columns(values, self._input_names())
         self.log_scale_ = not self.log_ and bool(np.fmax.reduce(np.abs(values), axis=None) <= LARGEST_LOG)
         self.all_large_ = self.log_ and not ((values > 0) & (values <= 2 * LARGEST_LOG)).any()
         return self
@@ -96,6 +98,25 @@ def _looks_raw(values: Floats) -> bool:
     if not 0 < largest <= LARGEST_LOG or (values < 0).any():
         return bool(largest > LARGEST_LOG)
     return bool(2 * np.count_nonzero(values >= largest / RAW_SKEW) < np.count_nonzero(values > 0))
+
+
+def _refuse_odd_columns(values: Floats, names: Values) -> None:
+    """Taking logs would wipe out a 0/1 covariate, and one large covariate would have a table of logs logged again."""
+    largest = np.fmax.reduce(values, axis=0)
+    odd = largest > LARGEST_LOG / 2
+    if 0 < odd.mean() <= 0.05 and largest[odd].max() > LARGEST_LOG and not _looks_raw(values[:, ~odd]):
+        cause = f"exceeds {LARGEST_LOG:g}, though the others look like logs"
+    else:
+        odd = (values == 1).any(axis=0)  # of counts, many columns hold a 1 among other numbers
+        flags = values[:, odd]
+        if not (0 < odd.mean() <= 0.25 and (np.isin(flags, (0, 1)) | np.isnan(flags)).all()):
+            return
+        cause = "holds only 0 and 1, so it would be lost in the logs"
+    msg = (
+        f"Column {listed(names[odd])} {cause}. If it is no intensity, list it in intensity_pipeline(clinical=[...]); "
+        "else pass log=True for a raw table or log=False for a logged one."
+    )
+    raise ValueError(msg)
 
 
 class MedianNormalizer(TakesGaps):
