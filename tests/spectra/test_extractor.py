@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.compose import ColumnTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -15,6 +16,7 @@ from omicsig import StudyWarning
 from omicsig import spectra as sp
 from omicsig._core.cache import Cache, active_cache
 from omicsig.datasets import simulate_spectra
+from omicsig.preprocessing import AllBut, PerView
 from omicsig.spectra import PeakExtractor, Spectrum, _learning, _merging
 
 DATA, TRUTH = simulate_spectra(n_samples=36, n_peaks=25, n_markers=2, effect=4, n_points=2500, return_peaks=True)
@@ -261,3 +263,30 @@ def test_bins_are_areas_between_multiples_of_the_width():
 def test_misuse_names_the_cause(settings, data, message):
     with pytest.raises(ValueError, match=message):
         PeakExtractor(n_jobs=1, **settings).fit(data)
+
+
+@pytest.mark.parametrize("wrapper", ["ColumnTransformer", "AllBut", "PerView"])
+def test_a_peak_is_one_feature_across_folds_inside_a_wrapper(wrapper):
+    age, extractor = pd.DataFrame({"age": np.arange(36.0)}, X.index), PeakExtractor(snr=8)
+    step, table = {
+        "ColumnTransformer": (
+            ColumnTransformer([("ms", extractor, ["spectra"])], remainder="passthrough"),
+            X.join(age),
+        ),
+        "AllBut": (AllBut(["age"], extractor), X.join(age)),
+        "PerView": (PerView({"ms": extractor}), {"ms": X, "clinical": age}),
+    }[wrapper]
+    data = omicsig.Dataset(table, DATA.samples, target=DATA.roles.target, positive=DATA.roles.positive)
+    result = omicsig.evaluate(make_pipeline(step, StandardScaler(), LogisticRegression()), data, cv=3, n_jobs=1)
+    assert result.panel["frequency"].tolist() == [1] * 26
+
+
+@pytest.mark.parametrize("training", [X, SAMPLES], ids=["table", "list"])
+def test_a_signature_takes_spectra_in_any_form_that_the_extractor_does(training):
+    model = make_pipeline(PeakExtractor(snr=8), StandardScaler(), LogisticRegression()).fit(training, DATA.y)
+    signature, single = omicsig.Signature(model, positive=model.classes_[1]), list(SAMPLES[0])
+    for given in X[:3], X["spectra"][:3], SAMPLES[:3], single, single[0]:
+        assert_allclose(signature.predict(given)["score"], model.decision_function(given))
+    assert signature.predict(X["spectra"][:3]).index.equals(X.index[:3])
+    assert signature.predict(single).index.tolist() == [one.name for one in single]
+    assert_allclose(signature.predict(X.iloc[1])["score"], model.decision_function(X[1:2]))

@@ -325,3 +325,28 @@ def test_missing_file_does_not_shift_the_plate_map():
     with pytest.warns(StudyWarning, match="not among those read: 'A2'"):
         X = sp.by_sample([NAMED[0], NAMED[2]], {"A1": "p", "A2": "q", "A3": "r"})
     assert grouped(X) == {"p": ["A1"], "r": ["A3"]}
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "spectrum,patient,age\nA1,1,61\nA2,2,47\n",
+        "file,isolate,run,replicate\nA1,66,1,1\nA2,66,1,2\n",
+        "Spectrum,Sample\n1,101\n2,102\n",
+    ],
+)
+def test_a_sample_sheet_with_numbers_is_no_spectrum(tmp_path, sheet):
+    text(tmp_path / "A1.csv")
+    text(tmp_path / "samples.csv", sheet)
+    with pytest.warns(StudyWarning, match="1 file with no spectrum.*samples.csv"):
+        assert [one.name for one in sp.read(tmp_path)] == ["A1"]
+
+
+def test_an_archive_in_a_folder_is_named(tmp_path):
+    with zipfile.ZipFile(tmp_path / "plate_2.zip", "w") as archive:
+        archive.writestr("B1.csv", "1,6\n2,7\n")
+    with pytest.raises(ValueError, match="no spectra in.*plate_2.zip is an archive"):
+        sp.read(tmp_path)
+    text(tmp_path / "A1.csv")
+    with pytest.warns(StudyWarning, match="plate_2.zip is an archive"):
+        assert len(sp.read(tmp_path)) == 1

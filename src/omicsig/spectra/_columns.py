@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from omicsig._core.arrays import Floats, Values
-from omicsig._core.text import counted, listed, plain
-from omicsig._core.warnings import warn
 from omicsig.spectra._binning import heights_at, serving
 from omicsig.spectra._kernels import axes
 from omicsig.spectra._merging import FindPeaks, MergeReplicates, Replicate, SpectrumOperation
 from omicsig.spectra._samples import Replicates, samples_of
 from omicsig.spectra._spectrum import Spectrum
+from omicsig.spectra._verdicts import require_usable, warn_of_poor_replicates
 
 
 class Row(NamedTuple):
@@ -114,39 +113,6 @@ class BinAreas(SpectraToColumns, kind="bin_areas"):
         return row, np.diff(peaks.mz.searchsorted(self.edges)) > 0
 
 
-def require_usable(name: Any, merged: Spectrum | None, replicates: list[Replicate]) -> Spectrum:
-    if merged is None:
-        causes = " ".join(f"{one.raw.label} is {one.problem}{_extent(one)}." for one in replicates[:5])
-        msg = (
-            f"Sample {plain(name)!r} has no usable replicate. {causes or 'It has no spectra.'} "
-            "Measure it again, or leave it out."
-        )
-        raise ValueError(msg)
-    return merged
-
-
-def _extent(replicate: Replicate) -> str:
-    if replicate.problem != "out of range":
-        return ""
-    return f": m/z {replicate.raw.mz[0]:g} to {replicate.raw.mz[-1]:g} overlaps too little with the model's range"
-
-
 def as_matrix(ids: pd.Index, rows: list[Row]) -> Floats:
-    """Stack the rows. Warn of replicates that were left out, and of samples with only poor ones to go by."""
-    left_out: list[str] = []
-    doubtful: list[str] = []
-    for name, row in zip(ids, rows, strict=True):
-        for one in row.replicates:
-            if one.problem:
-                owner = one.raw.name or f"row {name}"
-                if not isinstance(ids, pd.RangeIndex) and one.raw.name != name:
-                    owner = f"{one.raw.name or 'a spectrum'} of sample {name}"
-                (doubtful if one.used else left_out).append(f"{owner}: {one.problem}")
-    if left_out:
-        warn(f"Left out {counted(len(left_out), 'poor replicate')}: {listed(left_out)}.")
-    if doubtful:
-        warn(
-            f"Used {counted(len(doubtful), 'poor spectrum', 'poor spectra')}, for lack of a better replicate: "
-            f"{listed(doubtful)}. Treat the results of those samples with care."
-        )
+    warn_of_poor_replicates(ids, [row.replicates for row in rows])
     return np.array([row.values for row in rows])

@@ -1,6 +1,5 @@
 """Raw spectra to a table of peaks, as a step of a pipeline."""
 
-from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any, Self
 
@@ -14,45 +13,14 @@ from omicsig._core.arrays import Floats, Values
 from omicsig._core.estimator import Transformer
 from omicsig._core.inputs import columns_by_name
 from omicsig._core.operations import Operation
-from omicsig._core.text import require_choice
 from omicsig._core.warnings import warn
-from omicsig.spectra._alignment import MATCHES_NEEDED
-from omicsig.spectra._average import AVERAGES, is_centroided
-from omicsig.spectra._baseline import BASELINES
-from omicsig.spectra._binning import BINNINGS
+from omicsig.spectra._average import is_centroided
 from omicsig.spectra._columns import Row, as_matrix
-from omicsig.spectra._intensity import NORMALIZERS, SMOOTHERS, STABILIZERS
 from omicsig.spectra._learning import Columns, Training, for_rows, learn_range
-from omicsig.spectra._merging import CleanSpectrum, FindPeaks, MergeReplicates, Replicate
-from omicsig.spectra._peaks import NOISES
+from omicsig.spectra._merging import CleanSpectrum, FindPeaks, MergeReplicates
 from omicsig.spectra._samples import Replicates, samples_of
-from omicsig.spectra._screening import OUTLIER_RULES
-from omicsig.spectra._spectrum import require_between, require_count, require_tolerance
-
-# What "auto" means on MALDIquant's route, and on PROcess's.
-_AUTO: dict[str, tuple[Any, Any]] = {
-    "cutoff": (0, 1500),
-    "outliers": ("far", "boxplot"),
-    "stabilize": ("sqrt", None),
-    "smooth": ("savgol", None),
-    "baseline": ("snip", "loess"),
-    "normalize": ("tic", "median_sum"),
-    "warp": ("lowess", None),
-    "tolerance": (0.002, 0.003),
-    "min_frequency": (0.25, 0.1),
-}
-_CHOICES: dict[str, Sequence[str | None]] = {
-    "method": ("maldiquant", "process", "bins"),
-    "outliers": OUTLIER_RULES,
-    "stabilize": (*STABILIZERS, None),
-    "smooth": (*SMOOTHERS, None),
-    "baseline": (*BASELINES, None),
-    "normalize": (*NORMALIZERS, None),
-    "noise": NOISES,
-    "warp": (*MATCHES_NEEDED, None),
-    "average": AVERAGES,
-    "binning": BINNINGS,
-}
+from omicsig.spectra._settings import read_settings
+from omicsig.spectra._verdicts import quality_frame, quality_records
 
 
 class PeakExtractor(Transformer):
@@ -221,10 +189,11 @@ class PeakExtractor(Transformer):
             `n_landmarks` matched; its `problem`, or ""; and whether it is `used` in the sample's row.
         """
         ids, samples = self._new_samples(X)
-        return _frame(_records(ids, for_rows(lambda row: self._columns.merge(samples[row])[1], len(ids), self.n_jobs)))
+        judged = for_rows(lambda row: self._columns.merge(samples[row])[1], len(ids), self.n_jobs)
+        return quality_frame(quality_records(ids, judged))
 
     def _fit(self, X: Any) -> Floats:
-        chosen = self._settings()
+        chosen = read_settings(self.get_params())
         ids, samples = samples_of(X)
         centroided = is_centroided([one for sample in samples for one in sample if len(one)])
         clean = CleanSpectrum(**{field.name: chosen[field.name] for field in fields(CleanSpectrum)})
@@ -244,32 +213,12 @@ class PeakExtractor(Transformer):
         rows = training.read_off(columns)
 
         self._note_features(X, 1)
-        self._columns, self._report = columns, _records(ids, training.replicates)
+        self._columns, self._report = columns, quality_records(ids, training.replicates)
         self.mz_, self.frequency_ = columns.centres, np.mean([row.detected for row in rows], axis=0)
         self.landmarks_, self.mz_range_ = columns.merge.landmarks, columns.merge.mz_range
         if centroided and self.method != "bins" and self.frequency_.min() < 1:
             warn("The spectra are lists of peaks, so a peak that a sample lacks gets the height 0.")
         return as_matrix(ids, rows)
-
-    def _settings(self) -> dict[str, Any]:
-        """The parameters, checked, with a value for each "auto"."""
-        route = self.method == "process"
-        chosen = vars(self) | {name: _AUTO[name][route] for name in _AUTO if getattr(self, name) == "auto"}
-        for name, choices in _CHOICES.items():
-            require_choice(name, chosen[name], choices)
-        for name in "half_window", "landmark_half_window", "smooth_half_window", "baseline_half_window":
-            if chosen[name] is not None:
-                require_count(name, chosen[name])
-        for name in "min_frequency", "landmark_frequency":
-            require_between(name, chosen[name], 0, 1, "a share")
-        require_between("cutoff", chosen["cutoff"], 0, np.inf)
-        require_between("bin_width", self.bin_width, 1e-6, np.inf)
-        require_tolerance(chosen["tolerance"])
-        ends = np.array((0, np.inf) if self.mz_range is None else self.mz_range, dtype=np.float64)
-        if not (ends.shape == (2,) and ends[0] < ends[1]):
-            msg = f"mz_range must be a low and a high m/z, such as (2000, 20000); got {self.mz_range!r}."
-            raise ValueError(msg)
-        return chosen
 
     def _learn_columns(self, training: Training, min_frequency: float) -> Columns:
         find = FindPeaks(self.noise, self.snr, self.half_window)
@@ -301,7 +250,7 @@ class PeakExtractor(Transformer):
     @property
     def quality_(self) -> pd.DataFrame:
         check_is_fitted(self, "mz_")
-        return _frame(self._report)
+        return quality_frame(self._report)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Values:
         """The m/z of each column as text: to three decimals, or more if that is needed to tell them apart."""
@@ -334,30 +283,3 @@ class PeakExtractor(Transformer):
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False  # its cells are spectra, not numbers
         return tags
-
-
-def _records(ids: pd.Index, samples: Sequence[list[Replicate]]) -> list[tuple[Any, ...]]:
-    """The rows of the quality table, which hold no spectra: a fitted model should not keep its training data."""
-    return [
-        (
-            one.raw.name,
-            name,
-            one.sum,
-            one.variance,
-            None if one.peaks is None else len(one.peaks),
-            one.n_landmarks,
-            one.problem,
-            one.used,
-        )
-        for name, sample in zip(ids, samples, strict=True)
-        for one in sample
-    ]
-
-
-def _frame(records: list[tuple[Any, ...]]) -> pd.DataFrame:
-    columns = ["spectrum", "sample", "sum", "variance", "n_peaks", "n_landmarks", "problem", "used"]
-    return (
-        pd.DataFrame(records, columns=columns)
-        .astype({"n_peaks": "Int64", "n_landmarks": "Int64"})
-        .set_index("spectrum")
-    )

@@ -15,12 +15,13 @@ from omicsig._core.warnings import warn
 from omicsig.spectra._alignment import MATCHES_NEEDED, find_landmarks
 from omicsig.spectra._average import average
 from omicsig.spectra._binning import group_peaks, overlap_intervals
-from omicsig.spectra._columns import BinAreas, IntervalHeights, PeakHeights, Row, SpectraToColumns, require_usable
+from omicsig.spectra._columns import BinAreas, IntervalHeights, PeakHeights, Row, SpectraToColumns
 from omicsig.spectra._intensity import common_range
 from omicsig.spectra._merging import UNUSABLE, FindPeaks, MergeReplicates, Replicate
 from omicsig.spectra._samples import Replicates
 from omicsig.spectra._screening import fences
 from omicsig.spectra._spectrum import Spectrum
+from omicsig.spectra._verdicts import require_usable
 
 Result = TypeVar("Result")
 Columns = PeakHeights | IntervalHeights | BinAreas

@@ -104,7 +104,7 @@ class _Reader:
         if path.is_dir():
             for found in _search(path):
                 self._add_file(found, found, optional=True)
-        elif path.name.lower().endswith(_archives.SUFFIXES):
+        elif _is_archive(path):
             with tempfile.TemporaryDirectory() as folder:
                 _archives.unpack(path, Path(folder), self.max_archive_bytes)
                 for found in _search(Path(folder)):
@@ -115,6 +115,9 @@ class _Reader:
 
     def _add_file(self, path: Path, shown: Path, *, optional: bool) -> None:
         """Read `path`, which the user knows as `shown`."""
+        if _is_archive(path):  # often a copy of what lies beside it
+            self.faults.append(f"{shown} is an archive, which is read only if it is named itself.")
+            return
         try:
             spectra = self._parse(path)
             if not spectra and not optional:
@@ -159,6 +162,10 @@ class _Reader:
             )
 
 
+def _is_archive(file: Path | os.DirEntry[str]) -> bool:
+    return file.name.lower().endswith(_archives.SUFFIXES)
+
+
 def _search(folder: Path) -> Iterator[Path]:
     """The files that may hold spectra. What lies beside or below a `fid` is only a processed copy of it."""
     with os.scandir(folder) as listing:
@@ -170,7 +177,7 @@ def _search(folder: Path) -> Iterator[Path]:
         if entry.is_dir():
             if not (entry.is_symlink() and folder.resolve().is_relative_to(Path(entry).resolve())):  # no loops
                 yield from _search(folder / entry.name)
-        elif _EXTENSION.search(entry.name):
+        elif _EXTENSION.search(entry.name) or _is_archive(entry):
             yield folder / entry.name
 
 

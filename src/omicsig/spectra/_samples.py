@@ -153,7 +153,7 @@ def _join(spectra: list[Spectrum], plate_map: Iterable[tuple[Any, Any]]) -> list
         msg = (
             f"The plate map does not fit the spectra. It lists {listed(absent, 3)}, which were not read, and lacks "
             f"{listed((one.name for one, sample in zip(spectra, ids, strict=True) if sample is None), 3)}. "
-            "Correct the names, or pass a plain list to match them in order."
+            "Correct the names, choose a column of paths with spectrum_column, or pass a list to match them in order."
         )
         raise ValueError(msg)
     if absent:
@@ -196,3 +196,11 @@ def samples_of(X: Any) -> tuple[pd.Index, list[Replicates]]:
         msg = "There are no samples."
         raise ValueError(msg)
     return ids, [() if _is_blank(cell) else tuple(as_list(cell)) for cell in cells]
+
+
+def sample_table(X: Any) -> pd.DataFrame:
+    """Whatever `samples_of` takes, as the table of `by_sample`. Listed single spectra go by their names."""
+    ids, samples = samples_of(X)
+    if not isinstance(X, pd.DataFrame | pd.Series) and all(len(sample) == 1 for sample in samples):
+        return by_sample(sample[0] for sample in samples)
+    return pd.DataFrame(as_column(samples), index=ids, columns=["spectra"])

@@ -17,6 +17,7 @@ from omicsig.spectra._spectrum import Spectrum, from_arrays
 
 _MASS = re.compile(r"m[/._ ]?z|mass", re.IGNORECASE)
 _INTENSITY = re.compile(r"int(ens.*|\.?)$|height|abundance|counts?$", re.IGNORECASE)
+_LISTS_SAMPLES = re.compile(r"spectrum|sample|spot|well|patient|subject", re.IGNORECASE)
 _LABELLED_MZ = re.compile(r"(?:X|m[/._]?z[ _]?)?(-?\d+(?:[.,]\d*)?(?:e[-+]?\d+)?)", re.IGNORECASE)
 
 
@@ -78,6 +79,8 @@ def _read_columns(table: Table) -> list[Spectrum]:
         return []
     names, source = table.columns, str(table.path)
     mass = next((j for j in numeric if _MASS.match(names[j])), None)
+    if mass is None and _is_sample_sheet(table):
+        return []
     axis = numeric[0] if mass is None else mass
     blank = [j for j, name in enumerate(names) if name and all(row[j] in NO_NUMBER for row in table.body if row[j:])]
     others = sorted({*numeric, *blank} - {axis})
@@ -92,6 +95,14 @@ def _read_columns(table: Table) -> list[Spectrum]:
         )
     mz, *columns = table.matrix([], [axis, *others])[1].T.copy()
     return [Spectrum(mz, column, names[j], source) for j, column in zip(others, columns, strict=True)]
+
+
+def _is_sample_sheet(table: Table) -> bool:
+    """Whether a table with no m/z heading lists samples, as a plate map with numbered patients or replicates does."""
+    if any(map(_INTENSITY.match, table.columns)):
+        return False
+    named_rows = all(row[0] not in NO_NUMBER and not is_number(row[0]) for row in table.body)
+    return named_rows or bool(_LISTS_SAMPLES.match(table.columns[0]))
 
 
 def _find_points(table: Table) -> tuple[int, ...]:
