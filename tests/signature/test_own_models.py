@@ -10,7 +10,7 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from omicsig import Dataset, Signature
+from omicsig import Dataset, Signature, evaluate, validate
 from omicsig.datasets import simulate_study
 from omicsig.fusion import KernelFusionClassifier
 from omicsig.preprocessing import PerView
@@ -67,3 +67,12 @@ def test_a_table_may_lack_a_whole_view():
     model = make_pipeline(PerView(StandardScaler()), KernelFusionClassifier()).fit(views(DATA.X), DATA.y)
     only_rna = views(NEW).filter(like="rna:")
     assert_allclose(Signature(model, positive="control").predict(only_rna)["score"], model.decision_function(only_rna))
+
+
+def test_a_signature_is_not_validated_on_its_training_samples_and_saves_no_ids(tmp_path):
+    signature = Signature(evaluate(ZeroSumClassifier(), DATA, cv=2).model)
+    for one in signature, signature.transfer(NEW, NEW + 1):
+        with pytest.raises(ValueError, match="trained on 60 samples of this cohort"):
+            validate(one, DATA)
+    signature.save(tmp_path / "panel.omicsig")
+    assert not hasattr(Signature.load(tmp_path / "panel.omicsig"), "training_record_")

@@ -160,3 +160,13 @@ def test_a_floor_stands_in_for_a_protein_and_for_gaps(tmp_path):
     assert_allclose(score(moved, new + 1) - score(moved, new), 0.888995137)
     assert_allclose(moved.weights_table()["if_missing"][:-1], floor)
     assert SIGNATURE.transfer(OLD, new, missing="floor", floor=5).bridge.floor == 5
+
+
+def test_a_seldom_detected_feature_may_be_empty_in_the_bridging_specimens():
+    sparse = OLD.assign(**{RPS15: OLD[RPS15].where(np.arange(30) % 10 == 0)})
+    signature = Signature(make_pipeline(LowValueImputer(), Ridge()).fit(sparse, OLD @ WEIGHTS))
+    new = (sparse[:6] + 2).assign(**{RPS15: np.nan})
+    assert signature.transfer(sparse[:6], new).features == signature.features
+    for old, lacking in (OLD[:6], new), (sparse[:6], new.drop(columns=RPS15)):
+        with pytest.raises(ValueError, match=f"lacks 1 feature of the signature: '{RPS15}'"):
+            signature.transfer(old, lacking)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from omicsig._core.arrays import Floats, Ints, Mask, Values
 from omicsig._core.inputs import columns_by_name, require_finite, require_log_scale, require_unique, to_matrix
-from omicsig._core.operations import Branches, ColumnWise, Operation, Select, narrow, run
+from omicsig._core.operations import Branches, ColumnWise, Operation, Select, narrow, run, walk
 from omicsig._core.text import counted, listed, plain
 from omicsig.preprocessing._batches import CorrectBatches, split_batches
 from omicsig.preprocessing._views import add_absent_views
@@ -35,6 +35,8 @@ class Content:
 
     def frame(self, samples: Any) -> pd.DataFrame:
         """Whatever `predict` takes, as a frame."""
+        if len(self.features) == 1 and any(step.kind == "merge_replicates" for step in walk(self.operations)):
+            return _spectra_frame(samples, self.features[0])
         frame = _as_frame(samples)
         if self.n_unnamed is None:
             if frame is not None:
@@ -131,6 +133,17 @@ def _as_frame(samples: Any) -> pd.DataFrame | None:
     if isinstance(samples, Mapping):
         samples = Dataset(samples)
     return samples.X if isinstance(samples, Dataset) else None
+
+
+def _spectra_frame(samples: Any, feature: Any) -> pd.DataFrame:
+    """Raw spectra in any form that `PeakExtractor` takes. Their one column needs no name to be found."""
+    from omicsig.spectra._samples import sample_table  # other signatures do without the package
+
+    is_column = isinstance(samples, pd.Series) and feature not in samples.index and "spectra" not in samples.index
+    frame = None if is_column else _as_frame(samples)
+    if frame is not None and frame.shape[1] != 1:
+        return frame
+    return sample_table(samples if frame is None else frame).set_axis([feature], axis=1)
 
 
 def _mark_objects(chain: Sequence[Operation], origin: Ints, is_object: Values) -> Ints | None:

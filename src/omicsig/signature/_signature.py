@@ -1,7 +1,7 @@
 """The public face of a signature."""
 
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -57,12 +57,19 @@ class Signature:
         from omicsig.signature._from_model import content_of  # imports scikit-learn, which scoring does without
 
         self._content = content_of(model, positive, feature_names, description)
+        if hasattr(model, "training_record_"):  # never saved; by it `validate` knows the training samples
+            self.training_record_ = model.training_record_
 
     @classmethod
     def _of(cls, content: Content) -> Self:
         signature = object.__new__(cls)
         signature._content = content
         return signature
+
+    def _with(self, content: Content) -> Self:
+        changed = copy(self)
+        changed._content = content
+        return changed
 
     @classmethod
     def from_weights(
@@ -147,7 +154,8 @@ class Signature:
         Parameters
         ----------
         samples : DataFrame or Dataset; or Series or dict for one sample
-            It needs the columns named in `features`, in any order. Others are ignored.
+            It needs the columns named in `features`, in any order. Others are ignored. A signature of raw
+            spectra also takes a spectrum, or a list with a spectrum or a list of replicates for each sample.
 
         Returns
         -------
@@ -163,7 +171,7 @@ class Signature:
 
         The samples need no labels, but must be like the training samples in their mix of classes.
         """
-        return self._of(self._content.with_batches(self._content.frame(samples)))
+        return self._with(self._content.with_batches(self._content.frame(samples)))
 
     def transfer(
         self,
@@ -202,7 +210,7 @@ class Signature:
         -3.0
         """
         content = self._content
-        return self._of(_transfer.transfer(content, content.frame(old), content.frame(new), missing, floor, paired))
+        return self._with(_transfer.transfer(content, content.frame(old), content.frame(new), missing, floor, paired))
 
     def weights_table(self) -> pd.DataFrame:
         """A linear signature as a row per feature, and a last row "(intercept)".

@@ -143,7 +143,10 @@ def _do_without(
     content: Content, old: pd.DataFrame, new: pd.DataFrame, missing: str | None, floor: float | None
 ) -> tuple[Content, dict[str, Any]]:
     """The content for the features that `new` has, and a record of what was done."""
-    kept: Mask = content.features.astype(str).isin(new.columns[new.notna().any()].astype(str))
+    # An empty column was not measured, unless the old platform seldom detects that feature either.
+    seldom = old.columns[old.notna().mean() <= 0.5].astype(str)
+    measured = new.columns[new.notna().any().to_numpy() | new.columns.astype(str).isin(seldom)]
+    kept: Mask = content.features.astype(str).isin(measured.astype(str))
     lost = tuple(content.features[~kept])
     if lost and (missing is None or not kept.any()):
         way_out = (
