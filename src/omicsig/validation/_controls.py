@@ -19,10 +19,11 @@ from omicsig.dataset import Dataset
 from omicsig.validation._cohorts import deal_subjects
 from omicsig.validation._evaluate import _require_something_to_learn, evaluate
 from omicsig.validation._evaluation import Evaluation
+from omicsig.validation._feeding import stamp
 from omicsig.validation._fitting import Fitter
 from omicsig.validation._panels import _names_out, input_names, read_panel
 from omicsig.validation._permutations import Shuffler, permutation_test
-from omicsig.validation._runner import Runner, stamp
+from omicsig.validation._runner import Runner
 from omicsig.validation._splits import LeaveOneSubjectOut
 from omicsig.validation._study import Study
 from omicsig.validation._training_record import TrainingRecord
