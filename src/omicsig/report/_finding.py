@@ -146,11 +146,11 @@ def _worst(checks: pd.DataFrame) -> tuple[str, list[str]]:
 
 
 def _confounding(checks: pd.DataFrame, data: Dataset) -> Answer:
-    question, within = "Is it more than batch or covariates?", checks.loc["within_strata"]
+    named = [name for name, there in (("batch", data.roles.batch), ("the covariates", data.roles.covariates)) if there]
+    question, within = f"Is it more than {' or '.join(named) or 'batch or age'}?", checks.loc["within_strata"]
     status, findings = _worst(checks.loc[_CONFOUNDING])
     if status == "not run":
-        unnamed = data.batches is None and not data.roles.covariates
-        why = "The study names no batches, and no covariates such as age." if unnamed else within["finding"]
+        why = within["finding"] if named else "The study names no batches, and no covariates such as age."
         return Answer(question, status, f"Not checked. {why}")
     if within["status"] != "ok":
         return Answer(question, status, " ".join(["Not shown.", *findings]))

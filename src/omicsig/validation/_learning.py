@@ -112,7 +112,7 @@ def learning_curve(
     gain = comparison.difference(1.0, half)
     change = (
         f"From {table.at[half, 'subjects']:.0f} to {subjects[-1]:.0f} training subjects, the "
-        f"{METRIC_NAMES[result.headline]} changes by {with_interval(gain.estimate, gain.low, gain.high, '+.2f')}."
+        f"{METRIC_NAMES[result.headline]} changes by {with_interval(gain.estimate, gain.low, gain.high, '+z.2f')}."
     )
     return LearningCurve(table, gain, f"{change} {_outlook(gain)}", result.headline)
 

@@ -125,7 +125,7 @@ def added_value(case: Case, refits: bool) -> Check:
     figure, p_value, start = (gain.estimate, gain.low, gain.high), gain.p_value, f"{before:.2f}"
     if before < chance:  # a useless model scores below chance in cross-validation, and beating that means nothing
         figure, p_value, start = tuple(details.iloc[1] - chance), np.nan, "chance"
-    change = f"the {case.metric} goes from {start} to {after:.2f}, a change of {with_interval(*figure, '+.2f')}"
+    change = f"the {case.metric} goes from {start} to {after:.2f}, a change of {with_interval(*figure, '+z.2f')}"
     if figure[1] > 0:
         return Check("ok", f"The score adds to {names}: {change}.", figure, p_value, details)
     return Check("caution", f"The score is not shown to add to {names}: {change}.", figure, p_value, details)
