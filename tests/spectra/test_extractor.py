@@ -288,5 +288,6 @@ def test_a_signature_takes_spectra_in_any_form_that_the_extractor_does(training)
     for given in X[:3], X["spectra"][:3], SAMPLES[:3], single, single[0]:
         assert_allclose(signature.predict(given)["score"], model.decision_function(given))
     assert signature.predict(X["spectra"][:3]).index.equals(X.index[:3])
+    assert signature.predict(X[:0]).empty
     assert signature.predict(single).index.tolist() == [one.name for one in single]
     assert_allclose(signature.predict(X.iloc[1])["score"], model.decision_function(X[1:2]))

@@ -141,9 +141,8 @@ def _spectra_frame(samples: Any, feature: Any) -> pd.DataFrame:
 
     is_column = isinstance(samples, pd.Series) and feature not in samples.index and "spectra" not in samples.index
     frame = None if is_column else _as_frame(samples)
-    if frame is not None and frame.shape[1] != 1:
-        return frame
-    return sample_table(samples if frame is None else frame).set_axis([feature], axis=1)
+    frame = sample_table(samples) if frame is None else frame
+    return frame.set_axis([feature], axis=1) if frame.shape[1] == 1 else frame
 
 
 def _mark_objects(chain: Sequence[Operation], origin: Ints, is_object: Values) -> Ints | None:
