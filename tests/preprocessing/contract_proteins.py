@@ -23,7 +23,7 @@ def with_plate(data):
     return with_table(data, data.X.add(3 * plate, axis=0).assign(plate=plate.map({0: "first", 1: "second"})))
 
 
-names = simulate_study(10, 200).X.columns
+names = simulate_study(10, 500).X.columns
 PROTEINS = {column: f"protein{place % 20}" for place, name in enumerate(names) for column in (place, name)}
 
 CASES = {

@@ -201,5 +201,6 @@ def test_a_clinical_column_is_not_taken_for_an_intensity(table, column, cause):
 
 def test_sparse_counts_and_narrow_concentrations_are_not_refused():
     draws = np.random.default_rng(0)
-    for table in draws.poisson(np.geomspace(0.05, 500, 60), (40, 60)), draws.lognormal(3, 0.55, (40, 60)):
+    counts = draws.poisson(np.geomspace(0.05, 500, 60), (40, 60))
+    for table in counts, counts[:1], draws.lognormal(3, 0.55, (40, 60)):
         assert LogIntensity().fit(table).log_

@@ -109,7 +109,7 @@ def _refuse_odd_columns(values: Floats, names: Values) -> None:
     else:
         odd = (values == 1).any(axis=0)  # of counts, many columns hold a 1 among other numbers
         flags = values[:, odd]
-        if not (0 < odd.mean() <= 0.25 and (np.isin(flags, (0, 1)) | np.isnan(flags)).all()):
+        if odd.mean() > 0.25 or set(flags[~np.isnan(flags)].tolist()) != {0, 1}:
             return
         cause = "holds only 0 and 1, so it would be lost in the logs"
     msg = (

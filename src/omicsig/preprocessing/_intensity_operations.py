@@ -93,7 +93,7 @@ class ScaleToTotal(Operation, kind="scale_to_total"):
     def apply(self, X: Floats) -> Floats:
         require_raw(X)
         sums = np.nansum(X, axis=1)
-        _require_values(np.isnan(X).all(axis=1))
+        _require_values(np.count_nonzero(~np.isnan(X), axis=1) == 0)
         return X * (self.total / np.where(sums > 0, sums, self.total))[:, None]
 
 
