@@ -10,16 +10,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
 from sklearn.ensemble import AdaBoostClassifier, ExtraTreesClassifier
-from sklearn.feature_selection import RFECV, SelectKBest
+from sklearn.feature_selection import RFECV, SelectFdr, SelectKBest
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ShuffleSplit, StratifiedKFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
-from omicsig import Dataset, StudyWarning, evaluate
+from omicsig import Dataset, Signature, StudyWarning, evaluate, validate
 from omicsig.datasets import simulate_study
 from omicsig.validation import LeaveOneBatchOut, LeaveOneSubjectOut, SubjectKFold
 
@@ -289,3 +290,61 @@ def test_bad_input_names_its_cause(data):
             evaluate(model, study, **options)
     with pytest.raises(TypeError, match="omicsig.Dataset"):
         evaluate(LDA(), data.X)
+
+
+@pytest.mark.parametrize(
+    "function", [lambda X: X - X.mean(axis=1, keepdims=True), lambda X: X.sub(X.mean(axis=1), axis=0).iloc[:, ::-1]]
+)
+def test_a_users_function_always_gets_the_kind_of_table_it_was_fitted_on(data, function):
+    study = with_column(data, "outcome", data.y.mask(np.arange(60) < 2))
+    result = evaluate(make_pipeline(FunctionTransformer(function), RidgeClassifier()), study, cv=2)
+    centred = data.X.sub(data.X.mean(axis=1), axis=0)
+    expected = RidgeClassifier().fit(centred[2:], data.y[2:] == "case")
+    assert_allclose(result.scores["score"][:2], expected.decision_function(centred[:2]))
+    assert_allclose(result.panel["weight"][data.X.columns], np.ravel(expected.coef_))
+    assert_allclose(validate(result, Dataset(data.X.iloc[:2, ::-1])).scores["score"], result.scores["score"][:2])
+
+
+@pytest.mark.parametrize(("kind", "last"), [("binary", LDA()), ("multiclass", LDA()), ("regression", Ridge())])
+@pytest.mark.filterwarnings("ignore:No features were selected", "ignore::RuntimeWarning")
+def test_a_selector_that_keeps_nothing_gives_chance(kind, last):
+    noise = simulate_study(30, 10, kind=kind, effect=0)
+    with pytest.warns(StudyWarning, match="panel is empty"):
+        result = evaluate(make_pipeline(SelectFdr(alpha=1e-9), last), noise, cv=3, n_jobs=1)
+    assert result.metrics["estimate"].iloc[0] == (0 if kind == "regression" else 0.5)
+    assert "In 3 folds: The panel is empty" in repr(result)
+    assert Signature(result.model).predict(noise.X)["score"].nunique() == 1
+
+
+def test_a_frozen_step_cannot_pass_for_cross_validated(data):
+    with pytest.raises(ValueError, match="was trained on 60 samples"):
+        evaluate(FrozenEstimator(evaluate(LDA(), data, cv=2).model), data)
+    with pytest.warns(StudyWarning, match="SelectKBest is frozen"):
+        assert evaluate(make_pipeline(FrozenEstimator(SelectKBest().fit(data.X, data.y)), LDA()), data, cv=2).cautions
+
+
+def test_a_regressor_is_not_read_as_a_survival_model():
+    with pytest.raises(ValueError, match="ZeroSumCoxCV"):
+        evaluate(Ridge(), simulate_study(20, 5, kind="survival"))
+
+
+def test_intervals_from_pandas_cut_are_classes():
+    data = simulate_study(30, 5, kind="regression")
+    assert evaluate(LDA(), with_column(data, "outcome", pd.qcut(data.y, 3)), cv=2).headline == "auc"
+
+
+def test_pairs_within_a_subject_do_not_inflate_the_auc():
+    data = simulate_study(20, 1, effect=0, samples_per_subject=2, subject_correlation=1)
+    after = np.arange(40) % 2
+    paired = Dataset(
+        data.X.add(0.01 * after, axis=0), data.samples.assign(outcome=after), target="outcome", subject="subject"
+    )
+    assert evaluate(RidgeClassifier(), paired).metrics.loc["auc", "estimate"] == pytest.approx(0.5, abs=0.03)
+    with pytest.warns(StudyWarning, match="pools the scores"):
+        assert evaluate(RidgeClassifier(), paired, cv=LeaveOneSubjectOut()).metrics.loc["auc", "estimate"] < 0.6
+
+
+def test_a_search_gets_fewer_folds_for_a_small_class():
+    data = simulate_study(30, 5)
+    rare = with_column(data, "outcome", np.where(np.arange(30) < 4, "case", "control"))
+    assert evaluate(GridSearchCV(RidgeClassifier(), {}, scoring="roc_auc"), rare, cv=2).model.n_splits_ == 4

@@ -28,6 +28,14 @@ def test_a_paired_design_swaps_within_subjects():
     assert shuffles(list("aabb"), [0, 1, 0, 1]) == ({(0, 1, 0, 1), (1, 0, 0, 1), (0, 1, 1, 0), (1, 0, 1, 0)}, 4)
 
 
+def test_a_missing_sample_leaves_a_design_paired():
+    assert shuffles(list("aabbc"), [0, 1, 0, 1, 1])[1] == 4
+
+
+def test_histories_stay_within_batches():
+    assert shuffles(list("aabbcc"), [0, 1, 1, 0, 0, 0], [0, 1, 1, 0, 0, 0]) == ({(0, 1, 1, 0, 0, 0)}, 1)
+
+
 def test_histories_move_whole():
     assert shuffles(list("aabbc"), [0, 1, 0, 0, 1]) == ({(0, 1, 0, 0, 1), (0, 0, 0, 1, 1)}, 2)
 

@@ -30,6 +30,9 @@ def to_matrix(X: Any) -> Floats:
 def refuse_text(column: pd.Series) -> None:
     """Raise if the column holds anything but numbers and gaps."""
     values = column.astype(object)
+    if any(isinstance(value, tuple | list) for value in values):
+        msg = f"Column {plain(column.name)!r} holds raw spectra. Put spectra.PeakExtractor first in a Pipeline."
+        raise ValueError(msg)
     text = values[pd.to_numeric(values, errors="coerce").isna() & values.notna()]
     if len(text):
         way_out = (

@@ -65,7 +65,7 @@ def apply_roles(samples: pd.DataFrame, roles: Roles) -> tuple[Roles, list[str]]:
     notes: list[str] = []
     for role, name in (("subject", roles.subject), ("batch", roles.batch)):
         if name is not None:
-            samples[name] = _one_spelling(samples[name], notes)
+            samples[name] = one_spelling(samples[name], notes)
             if (missing := samples[name].isna()).any():
                 msg = f"Column {name!r} gives no {role} for samples {listed(samples.index[missing])}. Each needs one."
                 raise ValueError(msg)
@@ -83,7 +83,8 @@ def apply_roles(samples: pd.DataFrame, roles: Roles) -> tuple[Roles, list[str]]:
             if not is_numeric_dtype(samples[name]):
                 samples[name] = parsed
     if roles.target is not None:
-        samples[roles.target] = _one_spelling(samples[roles.target], notes, (roles.positive, roles.negative), fewest=2)
+        samples[roles.target] = _with_plain_labels(samples[roles.target], roles)
+        samples[roles.target] = one_spelling(samples[roles.target], notes, (roles.positive, roles.negative), fewest=2)
         return _with_labels(samples[roles.target], roles), notes
     if roles.positive is not None or roles.negative is not None:
         msg = "positive and negative are labels of the target: also name its column with target=."
@@ -91,7 +92,7 @@ def apply_roles(samples: pd.DataFrame, roles: Roles) -> tuple[Roles, list[str]]:
     return roles, notes
 
 
-def _one_spelling(column: pd.Series, notes: list[str], preferred: tuple[Any, ...] = (), fewest: int = 1) -> pd.Series:
+def one_spelling(column: pd.Series, notes: list[str], preferred: tuple[Any, ...] = (), fewest: int = 1) -> pd.Series:
     """Make labels that differ only in letter case or spaces one label, as long as `fewest` remain."""
     if is_numeric_dtype(column):
         return column
@@ -99,16 +100,28 @@ def _one_spelling(column: pd.Series, notes: list[str], preferred: tuple[Any, ...
     counts = values.value_counts()
     spellings: dict[Any, list[Any]] = {}
     for label in sorted(counts.index, key=lambda label: (label not in preferred, -counts[label], str(label))):
-        spellings.setdefault(spelling_key(label), []).append(label)
+        spellings.setdefault(spelling_key(str(label)), []).append(label)
     if len(spellings) < min(fewest, len(counts)):
         spellings = {label: [label] for label in counts.index}
-    merged = {label: group[0].strip() for group in spellings.values() if len(group) > 1 for label in group}
+    merged = {label: str(group[0]).strip() for group in spellings.values() if len(group) > 1 for label in group}
     if not merged and values.count() == column.count():
         return column.infer_objects()
     if changes := [f"{old!r} as {new!r}" for old, new in merged.items() if old != new]:
         notes.append(f"In {column.name!r}, read {', '.join(changes[:5])}{', ...' if changes[5:] else ''}.")
     values = values.map(lambda label: merged.get(label, label))
     return values.astype("category") if isinstance(column.dtype, pd.CategoricalDtype) else values
+
+
+def _with_plain_labels(target: pd.Series, roles: Roles) -> pd.Series:
+    """Classes that scikit-learn would not take for such, like intervals or 0.5, as text."""
+    if not holds_classes(target, roles):
+        return target
+    odd = [
+        label
+        for label in target.dropna().unique()
+        if isinstance(label, pd.Interval) or (isinstance(label, float) and label % 1)
+    ]
+    return target.map(str, na_action="ignore") if odd else target
 
 
 def holds_classes(target: pd.Series, roles: Roles) -> bool:

@@ -13,8 +13,7 @@ from omicsig._core.outcomes import parse_survival
 from omicsig._core.summary import Summary
 from omicsig._core.text import counted, listed
 from omicsig.dataset import Dataset
-from omicsig.dataset._roles import _one_spelling as one_spelling
-from omicsig.dataset._roles import require_columns
+from omicsig.dataset._roles import one_spelling, require_columns
 from omicsig.validation._covariates import as_names
 
 Table: TypeAlias = Dataset | pd.DataFrame

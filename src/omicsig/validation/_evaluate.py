@@ -6,23 +6,26 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.model_selection import PredefinedSplit
 
+from omicsig._core.estimator import generator
 from omicsig._core.files import PathLike
 from omicsig._core.parallel import one_blas_thread
 from omicsig._core.text import listed
+from omicsig._core.warnings import warn
 from omicsig.dataset import Dataset
 from omicsig.validation._checkpoint import Checkpoint, Compute
 from omicsig.validation._evaluation import Evaluation
+from omicsig.validation._feeding import stamp
 from omicsig.validation._fitting import Fitter
 from omicsig.validation._folds import draw_folds, require_classes
 from omicsig.validation._panels import read_panel, under_final_names
 from omicsig.validation._permutations import permutation_test, require_count
 from omicsig.validation._predictions import Predictions
-from omicsig.validation._runner import Runner, stamp
+from omicsig.validation._runner import Runner
 from omicsig.validation._splits import SubjectKFold
 from omicsig.validation._study import Study
-from omicsig.validation._tasks import needs_classes
+from omicsig.validation._tasks import require_made_for
 from omicsig.validation._training_record import TrainingRecord
 from omicsig.validation._workers import Workers
 
@@ -40,48 +43,52 @@ def evaluate(
 ) -> Evaluation:
     """Estimate how well a model, with all its tuning and selection, predicts new subjects.
 
-    A clone of `model` is fitted on each fold's training subjects and scores the others. Splits inside the model,
-    such as those of a `GridSearchCV`, are also made by subject.
+        A clone of `model` is fitted on each fold's training subjects and scores the others. Splits inside the model,
+        such as those of a `GridSearchCV`, are also made by subject.
 
-    Parameters
-    ----------
-    model : estimator
-        Any scikit-learn estimator, Pipeline or search. Put every step that learns from data inside it.
-    data : Dataset
-        The study, with a `target`, or with `duration` and `event`.
-    cv : int, splitter or list of (train, test) positions, optional
-        By default 5 repeats of 5 stratified folds of subjects; fewer folds if a class is small. A number gives
-        one repeat of that many. Folds that split a subject are refused.
-    permutations : int, default=0
-        How often to rerun the procedure on shuffled outcomes for a p-value, which is at least
-        1 / (permutations + 1). Each run costs one repeat of the folds.
-    n_jobs : int, optional
-        Cores to use; all by default. The result does not depend on it.
-    random_state : int, default=0
-        Seeds the folds, the shuffles, and each step that has no seed of its own.
-    early_stop : bool, default=True
-        End the permutations once 20 have done as well as the real outcomes. The p-value stays valid.
-    checkpoint : path, optional
-        A folder in which to keep finished folds and permutations. The same call then goes on where it was
-        stopped; a call with other data or settings starts afresh.
+        Parameters
+        ----------
+        model : estimator
+            Any scikit-learn estimator, Pipeline or search. Put every step that learns from data inside it.
+        data : Dataset
+            The study, with a `target`, or with `duration` and `event`.
+        cv : int, splitter or list of (train, test) positions, optional
+            By default 5 repeats of 5 stratified folds of subjects; fewer folds if a class is small. A number gives
+            one repeat of that many. Folds that split a subject are refused.
+        permutations : int, default=0
+            How often to rerun the procedure on shuffled outcomes for a p-value, which is at least
+            1 / (permutations + 1). Each run costs one repeat of the folds.
+        n_jobs : int, optional
+            Cores to use; all by default. The result does not depend on it.
+        random_state : int, default=0
+            Seeds the folds, the shuffles, and each step that has no seed of its own.
+        early_stop : bool, default=True
+            End the permutations once 20 have done as well as the real outcomes. The p-value stays valid.
+        checkpoint : path, optional
+            A folder in which to keep finished folds and permutations. The same call then goes on where it was
+            stopped; a call with other data or settings starts afresh.
 
-    Returns
-    -------
-    Evaluation
+        Returns
+        -------
+        Evaluation
 
-    Examples
-    --------
-    >>> from sklearn.linear_model import RidgeClassifier
-    >>> from omicsig.datasets import simulate_study
-    >>> data = simulate_study(n_subjects=40, n_features=20, samples_per_subject=2, effect=2.0)
-    >>> result = evaluate(RidgeClassifier(), data, permutations=19)
-    >>> bool(result.metrics.loc["auc", "low"] > 0.5), result.p_value
-    (True, 0.05)
+        Examples
+        --------
+        >>> from sklearn.linear_model import RidgeClassifier
+        >>> from omicsig._core.warnings import warn
+    from omicsig.datasets import simulate_study
+        >>> data = simulate_study(n_subjects=40, n_features=20, samples_per_subject=2, effect=2.0)
+        >>> result = evaluate(RidgeClassifier(), data, permutations=19)
+        >>> bool(result.metrics.loc["auc", "low"] > 0.5), result.p_value
+        (True, 0.05)
     """
     require_count(permutations)
     fitter = Fitter(model)
     study = Study.of(data, with_auxiliary=fitter.uses_auxiliary_samples, outcome_columns=fitter.outcome_columns)
     _require_something_to_learn(data, study, fitter)
+    cautions = _frozen_cautions(fitter, study)
+    if not isinstance(random_state, int | np.integer):
+        random_state = int(generator(random_state).integers(2**31))
     seed = int(np.random.SeedSequence(random_state).generate_state(1)[0])
     cv = _outer_splitter(cv, study, random_state)
     folds = draw_folds(cv, study)
@@ -114,6 +121,7 @@ def evaluate(
         entries=Predictions.join(parts),
         final_panel=panel,
     )
+    result.cautions += cautions
     if permutations:
         result.permutation = permutation_test(
             result._statistic,
@@ -137,8 +145,19 @@ def _require_something_to_learn(data: Dataset, study: Study, fitter: Fitter) -> 
         if len(present) < 2:
             msg = f"The target {data.roles.target!r} has only one class, {listed(present)}. A classifier needs two."
             raise ValueError(msg)
-    elif hasattr(fitter.model, "__sklearn_tags__") and is_classifier(fitter.model):
-        raise needs_classes(fitter.model)
+    else:
+        require_made_for(fitter.model, study)
+
+
+def _frozen_cautions(fitter: Fitter, study: Study) -> list[str]:
+    """No fold refits a frozen step, so it must have been fitted elsewhere."""
+    cautions = []
+    for step in fitter.frozen:
+        if hasattr(step, "training_record_"):
+            step.training_record_.shared_subjects(study)
+        cautions.append(f"{type(step).__name__} is frozen. If it was fitted on these subjects, the figures are void.")
+        warn(cautions[-1])
+    return cautions
 
 
 def _outer_splitter(cv: Any, study: Study, random_state: int) -> Any:
@@ -152,6 +171,8 @@ def _outer_splitter(cv: Any, study: Study, random_state: int) -> Any:
         raise TypeError(msg)
     if not hasattr(cv, "split"):
         return list(cv)
+    if isinstance(cv, PredefinedSplit) and len(cv.test_fold) == len(study.subject):  # unlabelled rows too
+        return list(cv.split())
     cv = copy.deepcopy(cv)
     if getattr(cv, "random_state", 0) is None and getattr(cv, "shuffle", True):
         cv.random_state = random_state

@@ -67,7 +67,7 @@ class Evaluation:
         if self._pooled:
             warn(
                 f"Some folds are too small or one-sided for a figure of their own, so the {self.headline} pools the "
-                "scores of different models, which biases it downwards. The default folds avoid that."
+                "scores of different models, which biases it downwards. Fewer, stratified folds avoid that."
             )
 
     @property

@@ -13,7 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from omicsig._core.estimator import Estimator
 from omicsig._core.subjects import subjects_repeat
-from omicsig.validation._splits import inner_splits, subject_twin
+from omicsig.validation._splits import LeaveOneBatchOut, inner_splits, subject_twin
 
 METADATA = ("groups", "times", "samples", "classes")
 # These hand their parts the very rows that they were given, so index pairs stay right inside them.
@@ -36,7 +36,9 @@ def parts(model: Any, outermost: bool = True) -> Iterator[tuple[Any, dict[str, A
 
     The flag says whether it is fitted on the same rows as `model`.
     """
-    if hasattr(model, "get_params") and not isinstance(model, type | FrozenEstimator):
+    if isinstance(model, FrozenEstimator):
+        yield model, {}, outermost
+    elif hasattr(model, "get_params") and not isinstance(model, type):
         parameters = model.get_params(deep=False)
         yield model, parameters, outermost
         inside = outermost and isinstance(model, _SAME_ROWS) and "cv" not in parameters
@@ -62,6 +64,13 @@ class Fitter:
                     "Give it a number of folds, or a splitter."
                 )
                 raise ValueError(msg)
+            if isinstance(cv, LeaveOneBatchOut):
+                msg = f"LeaveOneBatchOut is for evaluate's own cv: batches do not reach {type(part).__name__}."
+                raise ValueError(msg)
+            if parameters.get("refit") is False and "error_score" in parameters:
+                msg = f"{type(part).__name__} needs refit=True, or it has no model to score new samples with."
+                raise ValueError(msg)
+        self.frozen = [part.estimator for part, _, _ in found if isinstance(part, FrozenEstimator)]
         self.parts = [part for part, _, _ in found]
         self.uses_auxiliary_samples = any(getattr(part, "uses_auxiliary_samples", False) for part in self.parts)
         self.outcome_columns = tuple(name for part in self.parts for name in getattr(part, "outcome_columns", ()))
@@ -82,15 +91,17 @@ class Fitter:
                 model.fit(X, y, **given)
         finally:
             subjects_repeat.reset(token)
-        for part, cv in swapped:  # index pairs would be wrong for whatever the user fits this model on next
-            part.cv = cv
+        for part, name, value in swapped:  # index pairs would be wrong for whatever the user fits this model on next
+            setattr(part, name, value)
         return model
 
 
-def _prepare(model: Any, y: Any, groups: Any, repeated: bool, seed: int) -> list[tuple[Any, Any]]:
-    """Seed the clone and put its inner folds by subject. Returns the estimators given index pairs, with their cv."""
+def _prepare(model: Any, y: Any, groups: Any, repeated: bool, seed: int) -> list[tuple[Any, str, Any]]:
+    """Seed the clone and put its inner folds by subject. Returns the settings to put back afterwards."""
     swapped = []
     for part, parameters, outermost in list(parts(model)):
+        if isinstance(part, FrozenEstimator):  # which clones share with the user's own
+            continue
         cv = parameters.get("cv")
         for holder in (part, cv):
             if getattr(holder, "random_state", 0) is None and getattr(holder, "shuffle", True) | (holder is part):
@@ -104,14 +115,23 @@ def _prepare(model: Any, y: Any, groups: Any, repeated: bool, seed: int) -> list
         if "cv" not in parameters:
             if repeated and has_fit_parameter(part, "groups") and hasattr(part, "set_fit_request"):
                 part.set_fit_request(groups=True)
-        elif repeated or subject_twin(cv) is cv:
-            cv_or_count = None if isinstance(cv, float) else cv
-            if outermost and (repeated or hasattr(cv, "split")):
-                swapped.append((part, cv))
-                part.cv = inner_splits(y, groups, cv_or_count, random_state=seed)
-            elif repeated:
-                part.cv = _deep_splitter(part, subject_twin(cv_or_count, seed))
+            continue
+        if repeated and parameters.get("n_jobs") is not None:  # its workers would not know that subjects repeat
+            swapped.append((part, "n_jobs", part.n_jobs))
+            part.n_jobs = None
+        twin = subject_twin(None if isinstance(cv, float) else cv, seed)
+        if outermost and (repeated or twin is cv or _has_small_class(y, twin)):
+            swapped.append((part, "cv", cv))
+            part.cv = inner_splits(y, groups, twin, random_state=seed)
+        elif repeated:
+            part.cv = _deep_splitter(part, twin)
     return swapped
+
+
+def _has_small_class(y: Any, cv: Any) -> bool:
+    """Whether scikit-learn's own folds would lack a class, which makes every score of a search NaN."""
+    y = np.asarray(y)
+    return y.dtype.kind != "f" and 1 < np.unique(y, return_counts=True)[1].min() < getattr(cv, "n_splits", 0)
 
 
 def _deep_splitter(part: Any, cv: Any) -> Any:

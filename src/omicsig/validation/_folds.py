@@ -7,7 +7,7 @@ import numpy as np
 
 from omicsig._core.arrays import Ints, Split
 from omicsig._core.text import listed
-from omicsig.validation._splits import LeaveOneBatchOut, LeaveOneSubjectOut, checked_splits
+from omicsig.validation._splits import LeaveOneBatchOut, LeaveOneSubjectOut, SubjectKFold, checked_splits
 from omicsig.validation._study import Study
 
 
@@ -75,14 +75,17 @@ def _split_rows(cv: Any, study: Study) -> list[Split]:
     rows, options = np.flatnonzero(study.labelled if _deals(cv) else study.trainable), {}
     if isinstance(cv, LeaveOneBatchOut):
         options["batches"] = np.zeros(len(rows)) if study.batches is None else study.batches[rows]
-    splits = checked_splits(cv, study.outcome(rows), study.groups[rows], **options)
+    ours = isinstance(cv, SubjectKFold | LeaveOneSubjectOut | LeaveOneBatchOut)  # which never read X
+    splits = checked_splits(
+        cv, study.outcome(rows), study.groups[rows], X=None if ours else study.X(rows, named=True), **options
+    )
     return [(rows[train], rows[test]) for train, test in splits]
 
 
-def lacking_class(fold: Fold, study: Study) -> list[Any]:
-    """The classes that the fold has no training sample of."""
-    present = set(study.y[fold.train].tolist()) if study.classes else set()
-    return [label for label in study.classes if label not in present]
+def lacking_class(fold: Fold, study: Study, fewest: int = 1) -> list[Any]:
+    """The classes that the fold has too few training subjects of."""
+    y, subject = study.y[fold.train], study.subject[fold.train]
+    return [label for label in study.classes if len(np.unique(subject[y == label])) < fewest]
 
 
 def require_classes(folds: list[Fold], study: Study) -> None:

@@ -17,7 +17,8 @@ from omicsig.stats._intervals import logit_interval, wilson_interval
 from omicsig.stats._roc import average_precision
 from omicsig.validation._predictions import Predictions
 
-WIDENING = 1.5  # found by simulation
+# Found by simulation: tests/benchmarks/study_honesty.py
+WIDENING, _PER_INSTABILITY, _USUAL_INSTABILITY = 1.5, 6.0, 0.4
 Figure = tuple[float, float, float]  # estimate, low, high
 Ranking = Callable[[Predictions], tuple[float, Floats]]  # a figure, and how far each entry pulls it
 NO_FIGURE = (np.nan, np.nan, np.nan)
@@ -40,8 +41,9 @@ def auc(predictions: Predictions) -> float:
     return _mean(_one_against_rest(area, predictions))
 
 
-def mean_precision(predictions: Predictions) -> float:
-    return _mean(_one_against_rest(average_precision, predictions))
+def mean_precision(predictions: Predictions, *, pooled: bool) -> float:
+    parts = predictions.by(predictions.repeat if pooled else predictions.fold)
+    return _mean([_mean(each) for part in parts if (each := _one_against_rest(average_precision, part))])
 
 
 def auc_ranking(predictions: Predictions) -> tuple[float, Floats]:
@@ -61,15 +63,40 @@ def concordance_ranking(predictions: Predictions) -> tuple[float, Floats]:
     return figure, 2 * (concordant - figure * comparable) / comparable.sum()
 
 
-def within_folds(measure: Callable[[Predictions], float], predictions: Predictions) -> tuple[float, bool]:
-    """The mean of a figure over folds, so that only scores of one model are compared.
+def auc_pairs(predictions: Predictions) -> Floats:
+    """For each scored class: how many of its pairs with another class are in the right order, and of how many."""
+    width, counts = predictions.score.shape[1], []
+    for k in range(width):
+        is_case = predictions.truth[:, 0] == (1 if width == 1 else k)
+        pairs = is_case.sum() * (~is_case).sum()
+        counts.append((area(is_case, predictions.score[:, k]) * pairs if pairs else 0.0, pairs))
+    return np.array(counts)
+
+
+def concordant_pairs(predictions: Predictions) -> Floats:
+    return np.sum(pair_counts(*predictions.truth.T.copy(), predictions.score[:, 0]), axis=1)[None]
+
+
+def share_in_order(count_pairs: Callable[[Predictions], Floats], predictions: Predictions) -> tuple[float, bool]:
+    """An AUC or concordance: the mean over folds, so that only scores of one model are compared.
 
     If a fold has no figure, the folds of each repeat are pooled instead; the flag says so.
     """
-    figure = _mean([measure(fold) for fold in predictions.by(predictions.fold)])
-    if not np.isnan(figure):
+
+    def share(counts: Floats) -> float:
+        return float((counts[:, 0] / counts[:, 1]).mean()) if counts[:, 1].all() else np.nan
+
+    def between_subjects(fold: Predictions) -> Floats:
+        # Pairs within a subject are easier, and a small fold would hold far more than their share of them.
+        order = np.argsort(fold.subject, kind="stable")
+        changes = (np.diff(fold.subject[order]) == 0) & np.diff(fold.truth[order], axis=0).any(axis=1)
+        mixed = np.unique(fold.subject[order][1:][changes])
+        return count_pairs(fold) - sum(count_pairs(fold[fold.subject == subject]) for subject in mixed)
+
+    folds = list(predictions.by(predictions.fold))
+    if len(folds) > 1 and not np.isnan(figure := _mean([share(between_subjects(fold)) for fold in folds])):
         return figure, False
-    pooled = [measure(repeat) for repeat in predictions.by(predictions.repeat)]
+    pooled = [share(count_pairs(repeat)) for repeat in predictions.by(predictions.repeat)]
     return _mean([figure for figure in pooled if not np.isnan(figure)]), True
 
 
@@ -86,9 +113,22 @@ def subject_variance(pull: Floats, subject: Ints) -> float:
     return float(totals @ totals * len(totals) / (len(totals) - 1)) if len(totals) > 1 else np.nan
 
 
-def ranking_figure(ranking: Ranking, predictions: Predictions, pairs: int, widening: float) -> Figure:
-    """An AUC or concordance. `pairs` is the number of subjects on the rarer side."""
-    estimate, _ = within_folds(lambda part: ranking(part)[0], predictions)
+def hopeful_widening(pull: Callable[[Predictions], Floats], predictions: Predictions) -> float:
+    """The factor on the variance for an interval's better end.
+
+    Where subjects fare differently from repeat to repeat, the procedure is still short of data, and the final
+    model, which has more than any fold, tends to beat the estimate.
+    """
+    repeats = list(predictions.by(predictions.repeat))
+    if len(repeats) < 2 or len(predictions) < len(repeats) * len(np.unique(predictions.row)):
+        return 1 + _PER_INSTABILITY * _USUAL_INSTABILITY
+    pulls = np.array([np.bincount(repeat.subject, pull(repeat)) for repeat in repeats])
+    instability = pulls.var(axis=0, ddof=1).sum() / (pulls**2).mean(axis=0).sum()
+    return 1 + _PER_INSTABILITY * float(np.nan_to_num(instability))
+
+
+def ranking_figure(estimate: float, ranking: Ranking, predictions: Predictions, pairs: int, widening: float) -> Figure:
+    """An AUC or concordance with its interval. `pairs` is the number of subjects on the rarer side."""
     if np.isnan(estimate) or pairs < 2:
         return estimate, np.nan, np.nan
 
@@ -173,6 +213,14 @@ def correlation_figure(predictions: Predictions, column: int, widening: float) -
 def correlation(predictions: Predictions, column: int) -> float:
     sums = [_products(repeat, column).sum(axis=0) for repeat in predictions.by(predictions.repeat)]
     return float(_correlation(np.array(sums))["r"].mean())
+
+
+def correlation_pull(repeat: Predictions) -> Floats:
+    xx, yy, xy = _products(repeat, -1).T
+    if not xx.any() or not yy.any():
+        return np.zeros(len(repeat))
+    cross = xy / np.sqrt(xx.sum() * yy.sum())
+    return cross - cross.sum() / 2 * (xx / xx.sum() + yy / yy.sum())
 
 
 def folds_too_small(predictions: Predictions) -> bool:

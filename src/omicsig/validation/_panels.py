@@ -26,12 +26,15 @@ def read_panel(model: Any, names: Values, positive: Any = None) -> pd.DataFrame:
     """The panel of any fitted model whose input columns are `names`. Weights are high for `positive`."""
     steps = list(fitted_steps(model))
     for step, following in pairwise(steps):
-        names = _names_out(step, names, getattr(following, "n_features_in_", len(names)))
+        seen = getattr(following, "feature_names_in_", None)
+        names = _names_out(step, names, getattr(following, "n_features_in_", len(names))) if seen is None else seen
     last = steps[-1]
     if (panel := getattr(last, "panel_", None)) is not None:
         if panel.index.dtype.kind == "i" and input_names(last) is None:
             panel = panel.set_axis(pd.Index(names[panel.index.to_numpy()].tolist()))
         signed = getattr(last, "signed_weights", True)
+    elif hasattr(last, "regressor_"):  # a transformed target
+        return read_panel(last.regressor_, names)
     elif hasattr(getattr(last, "estimator_", None), "n_features_in_"):  # a threshold or an elimination around a model
         return read_panel(
             last.estimator_, names[last.get_support()] if hasattr(last, "get_support") else names, positive
@@ -46,6 +49,7 @@ def read_panel(model: Any, names: Values, positive: Any = None) -> pd.DataFrame:
 def _names_out(step: Any, names: Values, width: int) -> Values:
     with contextlib.suppress(AttributeError):  # the step, or one inside it, does not name its output
         return np.asarray(step.get_feature_names_out(None if hasattr(step, "feature_names_in_") else names))
+    names = names[step.get_support()] if hasattr(step, "get_support") else names
     return names if len(names) == width else np.array([f"{type(step).__name__.lower()}{j}" for j in range(width)])
 
 
@@ -71,11 +75,12 @@ def _aligned(names: pd.Index, model: Any) -> pd.Index:
         if hasattr(step, "align_feature_names"):
             names = pd.Index(step.align_feature_names(names))
         for prefix, branch in _branches(step):
-            inside = names.astype(str).str.startswith(prefix)
             labels = names.to_numpy(object, copy=True)
-            bare = _aligned(names[inside].astype(str).str.removeprefix(prefix), branch)
-            labels[inside] = [f"{prefix}{name}" for name in bare]
-            names = pd.Index(labels.tolist())
+            inside = np.flatnonzero(names.astype(str).str.startswith(prefix))
+            bare = names[inside].astype(str).str.removeprefix(prefix)
+            if (moved := _aligned(bare, branch)) is not bare:
+                labels[inside] = [f"{prefix}{name}" for name in moved]
+                names = pd.Index(labels.tolist())
     return names
 
 

@@ -19,8 +19,8 @@ ENOUGH_AS_GOOD = 20  # null runs at least as good as the estimate, after which m
 class Shuffler:
     """Draws the row whose outcome each sample gets in a null run. Outcomes never leave their batch.
 
-    Subjects with one outcome swap it with any other. If every subject has every class, the design is paired and
-    labels move within subjects. Otherwise subjects with equally many samples swap whole histories.
+    Subjects with one outcome swap it with any other. If each with several samples has every class, the design is
+    paired and labels move within them. Otherwise subjects with equally many samples swap whole histories.
     """
 
     def __init__(self, study: Study) -> None:
@@ -32,15 +32,18 @@ class Shuffler:
         batch = np.zeros(self._n_samples) if study.batches is None else pd.factorize(study.batches, sort=True)[0]
         subjects = np.split(rows, np.flatnonzero(np.diff(study.subject[rows])) + 1)
         self._constant = all((outcome[own] == outcome[own[0]]).all() for own in subjects)
-        paired = bool(study.classes) and all(set(study.classes) <= set(study.y[own].tolist()) for own in subjects)
+        repeated = [own for own in subjects if len(own) > 1]
+        paired = bool(study.classes and repeated) and all(
+            set(study.classes) <= set(study.y[own].tolist()) for own in repeated
+        )
 
         pools: dict[tuple[object, ...], list[Ints]] = defaultdict(list)
         for own in subjects:
-            if paired:
+            if paired and len(own) > 1:
                 for place, row in enumerate(own):
                     pools[study.subject[row], batch[row]].append(own[place : place + 1])
             else:
-                pools[frozenset(batch[own]), self._constant or len(own)].append(own)
+                pools[tuple(np.unique(batch[own]) if self._constant else batch[own])].append(own)
         self._pools = list(pools.values())
         self.scheme = "within subjects" if paired else "between subjects" if self._constant else "as whole histories"
         self.scheme += "" if study.batches is None else ", within batches"

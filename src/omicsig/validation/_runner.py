@@ -9,17 +9,18 @@ from typing import Any
 
 import numpy as np
 import sklearn
-from sklearn.pipeline import Pipeline
 
 from omicsig._core.arrays import Ints
 from omicsig._core.cache import Cache, active_cache
-from omicsig._core.estimator import Estimator, name_inputs
-from omicsig._core.inputs import name_cell, refuse_text
+from omicsig._core.estimator import Estimator
 from omicsig._core.scoring import fitted_steps
 from omicsig._core.text import listed
-from omicsig._core.warnings import muted
-from omicsig.validation._fitting import Fitter, parts
+from omicsig._core.warnings import muted, warn
+from omicsig.validation._failures import NO_FEATURES, explained
+from omicsig.validation._feeding import as_input, can_be_named, ways_to_feed
+from omicsig.validation._fitting import Fitter
 from omicsig.validation._folds import Fold, draw_folds, first_pass, lacking_class
+from omicsig.validation._no_panel import NoPanel, NoPanelClassifier
 from omicsig.validation._panels import read_panel
 from omicsig.validation._permutations import Shuffler
 from omicsig.validation._predictions import Predictions
@@ -64,20 +65,21 @@ class Runner:
     def fit_final(self) -> Any:
         """Fit on all labelled samples, and learn from that how the model is to be fed and read."""
         study, rows = self.study, self.study.in_order(np.flatnonzero(self.study.trainable))
-        self.named = study.matrix is None or self.config["transform_output"] != "default"
-        self.named |= any(
-            getattr(part, "needs_feature_names", False) or getattr(part, "_sklearn_output_config", False)
-            for part in self.fitter.parts
-        )
-        model = None
+        seed = self._seed(0, 0)
         with self._working("The fit on all labelled samples", study):
-            if not self.named:
-                # A step may pick columns by name. If it fails for another reason, it does so again, naming the cell.
-                with contextlib.suppress(Exception):
-                    model = self._fit(study, rows, self._seed(0, 0), named=False)
-                self.named = model is None
-            if model is None or not _can_be_named(next(fitted_steps(model))):
-                model = self._fit(study, rows, self._seed(0, 0), named=True)
+            ways, errors = ways_to_feed(self.fitter.model, study), {}
+            for named in ways:
+                try:
+                    model, self.named = self._fit(study, rows, seed, named=named), named
+                    break
+                except Exception as error:
+                    errors[named] = error
+            else:
+                raise errors[True]  # which can name the cell at fault
+            if not self.named and (errors or study.frame.columns.inferred_type.startswith("mixed")):
+                model.takes_arrays_ = not isinstance(next(fitted_steps(model)), Estimator)
+            elif not self.named and not can_be_named(model):
+                model = self._fit(study, rows, seed, named=True)
         self.task = choose_task(model, study)
         return model
 
@@ -102,19 +104,28 @@ class Runner:
         study = self.study.relabelled(self.shuffler.draw(np.random.default_rng([self.seed, run])))
         parts = []
         for count, fold in enumerate(first_pass(draw_folds(self.cv, study), study)):
+            fold = replace(fold, test=fold.test[study.labelled[fold.test]])
             if lacking_class(fold, study):
                 return np.nan
-            with muted(), self._working(f"Permutation {run}, {fold},", study):
-                parts.append(
-                    self._fit_and_score(study, replace(fold, test=fold.test[study.labelled[fold.test]]), run, count)[1]
-                )
+            try:
+                with muted(), self._working(f"Permutation {run}, {fold},", study):
+                    parts += [self._fit_and_score(study, fold, run, count)[1]] if len(fold.test) else []
+            except ValueError:
+                if lacking_class(fold, study, fewest=2):  # the user's folds need not suit shuffled labels
+                    return np.nan
+                raise
         return self.task.statistic(Predictions.join(parts))[0]
 
     def score_with(self, model: Any, rows: Ints) -> Predictions:
         """Score samples with the final model."""
         with self._working("Scoring with the final model", self.study):
             return predict(
-                self.task, model, self.study, self.study.X(rows, named=True), Fold(-1, -1, rows[:0], rows), -1
+                self.task,
+                model,
+                self.study,
+                as_input(model, self.study.X(rows, named=True)),
+                Fold(-1, -1, rows[:0], rows),
+                -1,
             )
 
     @property
@@ -126,7 +137,14 @@ class Runner:
 
     def _fit(self, study: Study, rows: Ints, seed: int, *, named: bool) -> Any:
         X, y = study.X(rows, named=named), study.outcome(rows)
-        return self.fitter.fit(X, y, lambda name: study.metadata(name, rows), seed)
+        try:
+            return self.fitter.fit(X, y, lambda name: study.metadata(name, rows), seed)
+        except ValueError as error:
+            # In a search, one setting that selects nothing says nothing about the others.
+            if NO_FEATURES not in str(error) or any(hasattr(part, "error_score") for part in self.fitter.parts):
+                raise
+        warn("The panel is empty: a selector kept no feature. The model predicts the base rate.")
+        return (NoPanelClassifier if study.classes else NoPanel)().fit(X, y)
 
     def _fit_and_score(self, study: Study, fold: Fold, run: int, count: int) -> tuple[Any, Predictions]:
         model = self._fit(study, fold.train, self._seed(run, count + 1), named=self.named)
@@ -141,50 +159,6 @@ class Runner:
         except Warning:  # one that the user has turned into an error
             raise
         except Exception as error:
-            kind = next(
-                (kind for kind in (ValueError, TypeError, MemoryError) if isinstance(error, kind)), RuntimeError
-            )
-            msg = f"{what} failed in {_failed_step(error, self.fitter.model)}: {error}{_data_hint(error, study)}"
-            raise kind(msg) from error
+            raise explained(error, what, self.fitter.model, study) from error
         finally:
             active_cache.reset(token)
-
-
-def _can_be_named(step: Any) -> bool:
-    """Whether a step that was fitted on an array can be told its columns' names afterwards."""
-    return isinstance(step, Estimator) or len(list(parts(step))) == 1
-
-
-def stamp(model: Any, study: Study) -> None:
-    """Tell the final model what it was fitted on, so that it reads new samples by name and scores them alike."""
-    name_inputs(next(fitted_steps(model)), study.frame.columns)
-    if len(study.classes) == 2:
-        model.positive_ = study.classes[1]
-
-
-def _failed_step(error: BaseException, model: Any) -> str:
-    """The innermost estimator at work when the error was raised, and its name in its Pipeline."""
-    step, pipelines, trace = model, [], error.__traceback__
-    while trace is not None:
-        owner = trace.tb_frame.f_locals.get("self")
-        if isinstance(owner, Pipeline):
-            pipelines.append(owner)
-        elif hasattr(owner, "get_params"):
-            step = owner
-        trace = trace.tb_next
-    names = [name for pipeline in pipelines for name, part in pipeline.steps if type(part) is type(step)]
-    return f"step {names[-1]!r} ({type(step).__name__})" if names else type(step).__name__
-
-
-def _data_hint(error: Exception, study: Study) -> str:
-    """Where in the data the cause lies, for scikit-learn's errors that do not say."""
-    if "could not convert string" in str(error):
-        try:
-            for _, column in study.frame.select_dtypes("category").items():
-                refuse_text(column)
-        except ValueError as named:
-            return f"\n{named}"
-    for words, find in (("X contains NaN", np.isnan), ("X contains infinity", np.isinf)):
-        if words in str(error) and study.matrix is not None and (found := find(study.matrix)).any():
-            return f"\nThe first is {name_cell(study.frame, *np.argwhere(found)[0])}."
-    return ""

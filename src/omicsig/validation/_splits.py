@@ -152,7 +152,10 @@ class LeaveOneBatchOut(_SubjectSplitter):
             msg = "LeaveOneBatchOut needs two or more batches. Name their column with Dataset(..., batch=)."
             raise ValueError(msg)
         for number in range(n_batches):
-            yield np.flatnonzero(~np.isin(subject, subject[batch == number])), np.flatnonzero(batch == number)
+            if not len(train := np.flatnonzero(~np.isin(subject, subject[batch == number]))):
+                msg = "One batch holds samples of every subject, so leaving it out leaves nobody to train on."
+                raise ValueError(msg)
+            yield train, np.flatnonzero(batch == number)
 
 
 def subject_twin(cv: Any, random_state: Any = 0) -> Any:
@@ -165,14 +168,14 @@ def subject_twin(cv: Any, random_state: Any = 0) -> Any:
     return LeaveOneSubjectOut() if type(cv) is sk.LeaveOneOut else cv
 
 
-def checked_splits(cv: Any, y: Any, groups: Values, **options: Any) -> list[Split]:
+def checked_splits(cv: Any, y: Any, groups: Values, X: Any = None, **options: Any) -> list[Split]:
     """The folds of a splitter or a list of index pairs. One that splits a subject is refused."""
     subject, _ = encode_groups(groups, len(groups))
     if hasattr(cv, "split"):
         wants_groups = not hasattr(cv, "get_metadata_routing") or cv.get_metadata_routing().consumes(
             "split", ["groups"]
         )
-        pairs = cv.split(np.empty((len(groups), 1)), y, groups if wants_groups else None, **options)
+        pairs = cv.split(np.zeros((len(groups), 1)) if X is None else X, y, groups if wants_groups else None, **options)
     else:
         pairs = cv
     splits = [(_positions(train, len(groups)), _positions(test, len(groups))) for train, test in pairs]

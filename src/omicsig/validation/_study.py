@@ -84,7 +84,7 @@ class Study:
         samples = self.samples.copy() if self.outcome_columns else self.samples
         for name in self.outcome_columns:
             samples[name] = samples[name].array.take(source)
-        return replace(self, y=self.y[source], samples=samples)
+        return replace(self, y=self.y[source], labelled=self.labelled[source], samples=samples)
 
 
 def _outcome(data: Dataset) -> Values:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import get_tags
 
 from omicsig._core.arrays import Floats, Ints, Values
 from omicsig._core.scoring import fitted_steps, orient, response_method
@@ -14,6 +15,8 @@ from omicsig.validation import _metrics as metrics
 from omicsig.validation._metrics import Figure
 from omicsig.validation._predictions import Predictions
 from omicsig.validation._study import Study
+
+_LOWER_IS_BETTER = ("rmse", "major_errors", "minor_errors", "unclassified")
 
 
 class Task:
@@ -27,7 +30,11 @@ class Task:
 
     def respond(self, model: Any, X: Any) -> tuple[Floats, Ints]:
         """The scores and calls of a fitted model."""
-        return np.asarray(model.predict(X), float).reshape(len(X), -1), np.zeros(len(X), np.int64)
+        score = np.asarray(model.predict(X), float).reshape(len(X), -1)
+        if score.shape[1] > 1:
+            msg = f"{type(model).__name__} predicts {score.shape[1]} columns, not one value or risk for each sample."
+            raise ValueError(msg)
+        return score, np.zeros(len(X), np.int64)
 
     def statistic(self, predictions: Predictions) -> tuple[float, bool]:
         """The headline figure, and whether it had to pool the scores of different folds."""
@@ -38,6 +45,12 @@ class Task:
             "r": metrics.correlation_figure(predictions, 0, widening),
             "rmse": metrics.rmse_figure(predictions, widening),
         }
+
+    def pull(self, repeat: Predictions) -> Floats:
+        """How far each entry of one repeat pulls the headline figure."""
+        if self.headline == "r":
+            return metrics.correlation_pull(repeat)
+        return (metrics.auc_ranking if self.headline == "auc" else metrics.concordance_ranking)(repeat)[1]
 
     def by_subject(self, predictions: Predictions) -> Predictions:
         """One entry for each subject in each fold."""
@@ -55,11 +68,16 @@ class Survival(Task):
     headline = "concordance"
 
     def statistic(self, predictions: Predictions) -> tuple[float, bool]:
-        return metrics.within_folds(lambda part: metrics.concordance_ranking(part)[0], predictions)
+        return metrics.share_in_order(metrics.concordant_pairs, predictions)
 
     def figures(self, predictions: Predictions, widening: float) -> dict[str, Figure]:
         with_event = len(np.unique(predictions.subject[predictions.truth[:, 1] > 0]))
-        return {"concordance": metrics.ranking_figure(metrics.concordance_ranking, predictions, with_event, widening)}
+        estimate, _ = self.statistic(predictions)
+        return {
+            "concordance": metrics.ranking_figure(
+                estimate, metrics.concordance_ranking, predictions, with_event, widening
+            )
+        }
 
     def by_subject(self, predictions: Predictions) -> Predictions:
         longest_first = predictions[np.argsort(-predictions.truth[:, 0], kind="stable")]
@@ -92,7 +110,7 @@ class Classes(Task):
         return response.reshape(len(X), -1)[:, [known.index(label) for label in self.labels]], call
 
     def statistic(self, predictions: Predictions) -> tuple[float, bool]:
-        return metrics.within_folds(metrics.auc, predictions)
+        return metrics.share_in_order(metrics.auc_pairs, predictions)
 
     def figures(self, predictions: Predictions, widening: float) -> dict[str, Figure]:
         truth, n_classes = predictions.truth[:, 0].astype(np.int64), len(self.labels)
@@ -103,9 +121,10 @@ class Classes(Task):
 
         once = len(np.unique(predictions.row)) / len(predictions)
         sizes = [subjects(truth == number) for number in range(n_classes)]
-        precision, _ = metrics.within_folds(metrics.mean_precision, predictions)
+        auc, pooled = self.statistic(predictions)
+        precision = metrics.mean_precision(predictions, pooled=pooled)
         figures = {
-            "auc": metrics.ranking_figure(metrics.auc_ranking, predictions, round(min(sizes)), widening),
+            "auc": metrics.ranking_figure(auc, metrics.auc_ranking, predictions, round(min(sizes)), widening),
             "average_precision": metrics.share_figure(
                 precision, 0, sizes[1] if n_classes == 2 else min(sizes), widening
             ),
@@ -178,8 +197,7 @@ def choose_task(model: Any, study: Study) -> Task:
     """The task of a fitted model on this study; raises if they do not go together."""
     last = list(fitted_steps(model))[-1]
     if not study.classes:
-        if hasattr(model, "classes_"):
-            raise needs_classes(last)
+        require_made_for(model, study)
         return Survival() if study.y.ndim == 2 else Task()
     if not hasattr(model, "classes_"):
         msg = f"The target holds the classes {listed(study.classes)}, but {type(last).__name__} is not a classifier."
@@ -191,14 +209,33 @@ def choose_task(model: Any, study: Study) -> Task:
     )
 
 
-def needs_classes(model: Any) -> ValueError:
-    return ValueError(
-        f"{type(model).__name__} is a classifier, but the outcome is not classes. If the target's numbers stand for "
-        "classes, give the Dataset a positive= label, or make the column text or categorical."
-    )
+def require_made_for(model: Any, study: Study) -> None:
+    """Refuse a model of another kind for a continuous or a survival outcome."""
+    made_for = get_tags(model).estimator_type if hasattr(model, "__sklearn_tags__") else None
+    if made_for == "classifier" or hasattr(model, "classes_"):
+        msg = (
+            f"{type(model).__name__} is a classifier, but the outcome is not classes. If the target's numbers stand "
+            "for classes, give the Dataset a positive= label, or make the column text or categorical."
+        )
+        raise ValueError(msg)
+    if study.labelled.any() and made_for == ("regressor" if study.y.ndim == 2 else "survival"):
+        msg = (
+            f"{type(model).__name__} does not predict this kind of outcome. Censored times need the roles duration "
+            "and event, no target, and a model such as ZeroSumCoxCV; a plain number needs a regressor."
+        )
+        raise ValueError(msg)
 
 
 def metrics_table(task: Task, predictions: Predictions, widening: float) -> pd.DataFrame:
+    """The figures with their intervals. A `widening` above 1 says that they are cross-validated."""
+    if not len(predictions):
+        msg = "There are no metrics, as no scored sample has a known outcome. The scores are in .scores."
+        raise ValueError(msg)
     with np.errstate(invalid="ignore", divide="ignore"):  # a figure with no denominator is NaN
         figures = task.figures(predictions, widening)
+        if widening > 1:
+            hopeful = task.figures(predictions, max(widening, metrics.hopeful_widening(task.pull, predictions)))
+            for name, (estimate, low, high) in hopeful.items():
+                _, firm_low, firm_high = figures[name]
+                figures[name] = (estimate, low, firm_high) if name in _LOWER_IS_BETTER else (estimate, firm_low, high)
     return pd.DataFrame.from_dict(figures, "index", float, ["estimate", "low", "high"]).rename_axis("metric")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import joblib
 import numpy as np
 import pandas as pd
 
@@ -39,14 +40,17 @@ class TrainingRecord:
                     "scores would flatter it. Leave their subjects out, or use evaluate to cross-validate."
                 )
                 raise ValueError(msg)
+        if pd.Index(study.groups).equals(pd.RangeIndex(len(study.groups))):  # row numbers, which name nobody
+            return []
         return [subject for subject in pd.unique(study.groups[study.labelled]).tolist() if subject in self.subjects]
 
 
 def _marks(study: Study, columns: pd.Index) -> list[tuple[Any, bytes]]:
     """What identifies each sample: its values, and its id too unless they are too varied to recur by chance."""
-    rows = study.frame[columns].select_dtypes("number").to_numpy(float)
-    varied = (np.diff(np.sort(rows), axis=1) > 0).sum(axis=1) >= 20
+    table = study.frame[columns]
+    rows, raw = table.select_dtypes("number").to_numpy(float), table.select_dtypes(object).to_numpy()
+    varied = ((np.diff(np.sort(rows), axis=1) > 0).sum(axis=1) >= 20) | bool(raw.size)
     return [
-        (None if alone else name, fingerprint(row))
-        for name, row, alone in zip(study.frame.index, rows, varied, strict=True)
+        (None if alone else name, fingerprint(row) + (joblib.hash(list(cells)).encode() if raw.size else b""))
+        for name, row, cells, alone in zip(study.frame.index, rows, raw, varied, strict=True)
     ]

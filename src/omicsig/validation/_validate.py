@@ -15,6 +15,7 @@ from omicsig._core.text import counted, listed, plain, spelling_key
 from omicsig._core.warnings import warn
 from omicsig.dataset import Dataset
 from omicsig.validation._evaluation import Evaluation
+from omicsig.validation._feeding import as_input
 from omicsig.validation._folds import Fold
 from omicsig.validation._panels import input_names, read_panel
 from omicsig.validation._permutations import Shuffler, permutation_test, require_count
@@ -112,13 +113,17 @@ def _inputs(model: Any, study: Study) -> tuple[Any, Values]:
     names, first = input_names(model), next(fitted_steps(model))
     if names is None:
         msg = (
-            "This model was fitted on an array, so its features cannot be matched by name. Fit it on a DataFrame, "
-            "or pass Signature(model, feature_names=...)."
+            "This model does not know its features' names, so they cannot be matched. Fit it on a DataFrame whose "
+            "column names are text, or pass Signature(model, feature_names=...)."
         )
         raise ValueError(msg)
     if isinstance(first, Estimator | _SignatureModel):  # these take just the columns that they need
         return study.frame, names.to_numpy()
-    return columns_by_name(study.frame, names).set_axis(names, axis=1), names.to_numpy()
+    try:
+        return as_input(model, columns_by_name(study.frame, names).set_axis(names, axis=1)), names.to_numpy()
+    except ValueError as error:
+        msg = f"{error} Signature(model) asks only for the features that the score depends on."
+        raise ValueError(msg) from None
 
 
 class _SignatureModel:

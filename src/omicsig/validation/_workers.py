@@ -1,6 +1,7 @@
 """Spreading fits over threads or processes, whichever suits the model."""
 
 import itertools
+import re
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -24,6 +25,9 @@ class Workers:
         self._thread_safe = not any(
             getattr(part, "solver", None) == "liblinear"
             or getattr(part, "probability", None) is True
+            or re.search(
+                "liblinear|probability", repr(getattr(part, "param_grid", getattr(part, "param_distributions", 0)))
+            )
             or type(part).__name__ in ("LinearSVC", "LinearSVR")
             for part in parts
         )
