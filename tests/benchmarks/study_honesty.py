@@ -69,9 +69,7 @@ def table_row(design, studies):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", omicsig.StudyWarning)
-    print(
-        "| Model | Subjects x samples | Features | True AUC | Estimate | p <= 0.05 | AUC covered | Accuracy | Sensitivity |"
-    )
+    print("| Model | Subjects | Features | True AUC | Estimate | p <= 0.05 | AUC covered | Accuracy | Sensitivity |")
     print("|---|---|--:|--:|--:|--:|--:|--:|--:|")
     for design in DESIGNS:
         runs = (run_study(design, seed) for seed in range(int(sys.argv[1]) if sys.argv[1:] else 200))

@@ -22,7 +22,7 @@ DATA, NEW = simulate_study(60, 20), simulate_study(100, 20, random_state=1).X
 @pytest.mark.parametrize(
     "inner",
     [make_pipeline(StandardScaler(), LogisticRegression()), RandomForestClassifier(4), Ridge(), ZeroSumClassifier()],
-    ids=repr,
+    ids=lambda step: type(step).__name__,
 )
 @pytest.mark.parametrize("labels", [("control", "case"), ("case", "control")])
 def test_three_zones_around_any_model(inner, labels):

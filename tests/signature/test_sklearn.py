@@ -76,7 +76,7 @@ def assert_same_scores(model, new, positive="well"):
         ColumnTransformer([("s", PCA(1), [True, False] * 4), ("e", PCA(), [])], transformer_weights={"s": 3}),
         ColumnTransformer([("s", "passthrough", make_column_selector("[abc]")), ("t", StandardScaler(), ["a"])]),
     ],
-    ids=repr,
+    ids=lambda step: type(step).__name__,
 )
 def test_transformers(step):
     assert_same_scores(Pipeline([("step", step), ("model", Ridge())]).fit(X, VALUE), NEW)
@@ -108,7 +108,7 @@ def test_every_listed_model(name):
         GridSearchCV(make_pipeline(StandardScaler(), svm.SVC()), {"svc__C": [0.1, 10]}, cv=2),
         selection.RFE(LinearDiscriminantAnalysis()),
     ],
-    ids=repr,
+    ids=lambda step: type(step).__name__,
 )
 @pytest.mark.parametrize("y", [TWO, FOUR], ids=["two", "four"])
 def test_kernels_and_wrappers(model, y):
@@ -128,7 +128,7 @@ def test_kernels_and_wrappers(model, y):
         CalibratedClassifierCV(svm.SVC(), cv=2),
         CalibratedClassifierCV(make_pipeline(StandardScaler(), svm.LinearSVC()), cv=2, ensemble=False),
     ],
-    ids=repr,
+    ids=lambda step: type(step).__name__,
 )
 @pytest.mark.parametrize("positive", ["ill", "well"])
 def test_thresholds_and_calibration(model, positive):
@@ -147,7 +147,7 @@ def test_a_tree_rounds_as_scikit_learn_does_beside_its_threshold():
 @pytest.mark.parametrize(
     "model",
     [FOREST, ensemble.ExtraTreesClassifier(4, random_state=0), make_pipeline(SimpleImputer(), LogisticRegression())],
-    ids=repr,
+    ids=lambda step: type(step).__name__,
 )
 def test_a_model_that_learnt_from_gaps_takes_them(model):
     assert_same_scores(clone(model).fit(X.mask(X < 2), TWO), NEW.mask(NEW < 2))
@@ -160,7 +160,7 @@ def test_an_imputer_drops_the_features_that_it_never_saw():
     assert "b" not in signature.features
 
 
-@pytest.mark.parametrize("model", [FOREST, svm.SVC(), LogisticRegression()], ids=repr)
+@pytest.mark.parametrize("model", [FOREST, svm.SVC(), LogisticRegression()], ids=lambda step: type(step).__name__)
 def test_a_model_that_never_saw_a_gap_refuses_one(model):
     signature = Signature(clone(model).fit(X, TWO), positive="ill")
     with pytest.raises(ValueError, match="Sample 3 has no value .NaN. for 'a'"):

@@ -11,9 +11,7 @@ def test_pair_counts_match_a_look_at_every_pair(n, levels):
     rng = np.random.default_rng(n)
     duration, score = rng.integers(levels, size=(2, n)).astype(float)
     event = rng.integers(2, size=n).astype(float)
-    first = (event[:, None] == 1) & (
-        (duration[:, None] < duration) | ((duration[:, None] == duration) & (event == 0))
-    )
+    first = (event[:, None] == 1) & ((duration[:, None] < duration) | ((duration[:, None] == duration) & (event == 0)))
     credit = first * (np.sign(score[:, None] - score) + 1) / 2
 
     concordant, comparable = pair_counts(duration, event, score)

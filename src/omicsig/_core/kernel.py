@@ -16,6 +16,14 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz"},  # sums vectorise; NaN and infinity keep their meaning
     "_nrt": False,  # no reference counts, which cost more than a short loop; so callers allocate all arrays
 }
+_INNER_ONLY: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+def read_only(X: Floats) -> Floats:
+    """`X` in C order and not writable, so that a kernel is compiled for one type whoever calls it."""
+    view = np.ascontiguousarray(X).view()
+    view.setflags(write=False)
+    return view
 
 
 def kernel(function: Function) -> Function:
@@ -28,10 +36,10 @@ def kernel(function: Function) -> Function:
 
 def subkernel(function: Function) -> Function:
     """Compile a function that only kernels call. It is cached as part of them, and needs no Python entry."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(**_INNER_ONLY, **_OPTIONS)(function))
 
 
-@numba.njit(_nrt=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+@numba.njit(**_INNER_ONLY | {"_nrt": True})
 def matmul(a: Floats, b: Floats, out: Floats) -> None:
     """The BLAS matrix product, for kernels: numba's own needs reference counts."""
     np.dot(a, b, out)

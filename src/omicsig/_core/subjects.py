@@ -18,8 +18,8 @@ def encode_groups(groups: ArrayLike | None, n_samples: int) -> tuple[Ints, int]:
         if subjects_repeat.get():
             msg = (
                 "This study has several samples per subject, but the subjects did not reach this estimator. "
-                "A wrapper such as SelectFromModel, or a parameter grid that swaps a step, drops them: "
-                "put the estimator directly in the Pipeline."
+                "scikit-learn drops them in SelectFromModel, in a grid that swaps a step, and for RFECV or stacking "
+                "within a search: use the estimator without that wrapper."
             )
             raise ValueError(msg)
         return np.arange(n_samples), n_samples

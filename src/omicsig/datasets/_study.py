@@ -59,6 +59,7 @@ def simulate_study(
     rng, marker = np.random.default_rng(random_state), np.arange(n_features)
     effects = np.where(marker < n_markers, effect * (-1.0) ** marker, 0.0)
     roles: dict[str, Any] = {"target": "outcome"}
+    state: np.ndarray
     if kind == "binary":
         state = rng.permutation(n_subjects) % 2
         columns, roles["positive"] = {"outcome": np.array(["control", "case"])[state]}, "case"

@@ -9,13 +9,6 @@ from omicsig._core.arrays import Floats, Ints
 from omicsig.differential._sorting import doubled_ranks
 
 
-def read_only(X: Floats) -> Floats:
-    """`X` in C order and not writable, so that a kernel is compiled for one type whoever calls it."""
-    view = np.ascontiguousarray(X).view()
-    view.setflags(write=False)
-    return view
-
-
 def feature_blocks(X: Floats) -> Iterator[slice]:
     """Runs of columns whose temporary copies stay in the processor's cache."""
     width = max(16, 2**16 // len(X))

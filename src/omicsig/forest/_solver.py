@@ -7,9 +7,10 @@ from functools import partial
 import numpy as np
 
 from omicsig._core.arrays import Floats, Ints
+from omicsig._core.kernel import read_only
 from omicsig._core.parallel import in_parallel
 from omicsig._core.trees import Trees
-from omicsig.differential._ranks import feature_blocks, feature_ranks, read_only
+from omicsig.differential._ranks import feature_blocks, feature_ranks
 from omicsig.forest._kernels import Nodes, Scratch, Training, grow_trees
 from omicsig.forest._splits import Words
 

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from omicsig._core.arrays import Floats, Values
 from omicsig._core.estimator import Classifier
+from omicsig._core.kernel import read_only
 from omicsig._core.kernel_machine import Kernel
 from omicsig._core.operations import Linear, Operation, UnitNorm
 from omicsig._core.outcomes import encode_classes
@@ -25,7 +26,6 @@ from omicsig.fusion._solver import (
     sample_weights,
     solve,
 )
-from omicsig.fusion._table import read_only
 
 
 class LeastSquaresClassifier(Classifier):

@@ -10,6 +10,7 @@ import pandas as pd
 from omicsig._core.arrays import Floats, Ints, Mask, Values
 from omicsig._core.cache import reuse
 from omicsig._core.inputs import name_cell, refuse_text, to_matrix
+from omicsig._core.kernel import read_only
 from omicsig._core.text import listed, plain
 from omicsig._core.views import split_views
 from omicsig.fusion._operations import Indicators, category_keys
@@ -92,13 +93,6 @@ def require_some_view(present: Mask, views: tuple[str, ...], X: Any) -> None:
         where = "every feature" if views == ("",) else f"every view that the model can use, {listed(views)}"
         msg = f"{which} are NaN in {where}. Leave them out with Dataset.subset."
         raise ValueError(msg)
-
-
-def read_only(values: Floats) -> Floats:
-    """One memory layout for the kernels, so that each compiles once."""
-    values = np.ascontiguousarray(values).view()
-    values.setflags(write=False)
-    return values
 
 
 def _view_columns(X: Any, views: Any) -> dict[str, Ints]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from omicsig._core.arrays import Floats, Ints
 from omicsig._core.cache import CAPACITY, active_cache, reuse
-from omicsig.differential._ranks import read_only
+from omicsig._core.kernel import read_only
 from omicsig.differential._sorting import Ranks, doubled_ranks
 from omicsig.rankprod import _kernels
 from omicsig.rankprod._kernels import Shorts

@@ -49,7 +49,7 @@ def auc_estimate(is_case: Mask, score: Floats, subject: Ints, level: float = 0.9
     if auc in (0, 1) and not np.isnan(variance):
         # The smaller class's subjects form that many independent pairs, all of which fell one way.
         bound = ((1 - level) / 2) ** (1 / min(len(np.unique(subject[side])) for side in (is_case, ~is_case)))
-        return Estimate(auc, *((bound, 1.0) if auc else (0.0, 1 - bound)), variance)
+        return Estimate(auc, bound, 1.0, variance) if auc else Estimate(auc, 0.0, 1 - bound, variance)
     low, high = np.clip([auc - z * variance**0.5, auc + z * variance**0.5], 0, 1).tolist()
     return Estimate(auc, low, high, variance)
 

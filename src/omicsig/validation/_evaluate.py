@@ -43,44 +43,43 @@ def evaluate(
 ) -> Evaluation:
     """Estimate how well a model, with all its tuning and selection, predicts new subjects.
 
-        A clone of `model` is fitted on each fold's training subjects and scores the others. Splits inside the model,
-        such as those of a `GridSearchCV`, are also made by subject.
+    A clone of `model` is fitted on each fold's training subjects and scores the others. Splits inside the model,
+    such as those of a `GridSearchCV`, are also made by subject.
 
-        Parameters
-        ----------
-        model : estimator
-            Any scikit-learn estimator, Pipeline or search. Put every step that learns from data inside it.
-        data : Dataset
-            The study, with a `target`, or with `duration` and `event`.
-        cv : int, splitter or list of (train, test) positions, optional
-            By default 5 repeats of 5 stratified folds of subjects; fewer folds if a class is small. A number gives
-            one repeat of that many. Folds that split a subject are refused.
-        permutations : int, default=0
-            How often to rerun the procedure on shuffled outcomes for a p-value, which is at least
-            1 / (permutations + 1). Each run costs one repeat of the folds.
-        n_jobs : int, optional
-            Cores to use; all by default. The result does not depend on it.
-        random_state : int, default=0
-            Seeds the folds, the shuffles, and each step that has no seed of its own.
-        early_stop : bool, default=True
-            End the permutations once 20 have done as well as the real outcomes. The p-value stays valid.
-        checkpoint : path, optional
-            A folder in which to keep finished folds and permutations. The same call then goes on where it was
-            stopped; a call with other data or settings starts afresh.
+    Parameters
+    ----------
+    model : estimator
+        Any scikit-learn estimator, Pipeline or search. Put every step that learns from data inside it.
+    data : Dataset
+        The study, with a `target`, or with `duration` and `event`.
+    cv : int, splitter or list of (train, test) positions, optional
+        By default 5 repeats of 5 stratified folds of subjects; fewer folds if a class is small. A number gives
+        one repeat of that many. Folds that split a subject are refused.
+    permutations : int, default=0
+        How often to rerun the procedure on shuffled outcomes for a p-value, which is at least
+        1 / (permutations + 1). Each run costs one repeat of the folds.
+    n_jobs : int, optional
+        Cores to use; all by default. The result does not depend on it.
+    random_state : int, default=0
+        Seeds the folds, the shuffles, and each step that has no seed of its own.
+    early_stop : bool, default=True
+        End the permutations once 20 have done as well as the real outcomes. The p-value stays valid.
+    checkpoint : path, optional
+        A folder in which to keep finished folds and permutations. The same call then goes on where it was
+        stopped; a call with other data or settings starts afresh.
 
-        Returns
-        -------
-        Evaluation
+    Returns
+    -------
+    Evaluation
 
-        Examples
-        --------
-        >>> from sklearn.linear_model import RidgeClassifier
-        >>> from omicsig._core.warnings import warn
-    from omicsig.datasets import simulate_study
-        >>> data = simulate_study(n_subjects=40, n_features=20, samples_per_subject=2, effect=2.0)
-        >>> result = evaluate(RidgeClassifier(), data, permutations=19)
-        >>> bool(result.metrics.loc["auc", "low"] > 0.5), result.p_value
-        (True, 0.05)
+    Examples
+    --------
+    >>> from sklearn.linear_model import RidgeClassifier
+    >>> from omicsig.datasets import simulate_study
+    >>> data = simulate_study(n_subjects=40, n_features=20, samples_per_subject=2, effect=2.0)
+    >>> result = evaluate(RidgeClassifier(), data, permutations=19)
+    >>> bool(result.metrics.loc["auc", "low"] > 0.5), result.p_value
+    (True, 0.05)
     """
     require_count(permutations)
     fitter = Fitter(model)

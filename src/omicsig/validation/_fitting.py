@@ -102,7 +102,7 @@ def _prepare(model: Any, y: Any, groups: Any, repeated: bool, seed: int) -> list
     for part, parameters, outermost in list(parts(model)):
         if isinstance(part, FrozenEstimator):  # which clones share with the user's own
             continue
-        cv = parameters.get("cv")
+        cv: Any = parameters.get("cv")
         for holder in (part, cv):
             if getattr(holder, "random_state", 0) is None and getattr(holder, "shuffle", True) | (holder is part):
                 holder.random_state = seed

@@ -55,8 +55,13 @@ def auc_ranking(predictions: Predictions) -> tuple[float, Floats]:
     return auc(predictions), np.mean(pulls, axis=0) if pulls else np.full(len(predictions), np.nan)
 
 
+def _pair_counts(predictions: Predictions) -> tuple[Floats, Floats]:
+    duration, event = predictions.truth.T
+    return pair_counts(duration, event, predictions.score[:, 0])
+
+
 def concordance_ranking(predictions: Predictions) -> tuple[float, Floats]:
-    concordant, comparable = pair_counts(*predictions.truth.T.copy(), predictions.score[:, 0])
+    concordant, comparable = _pair_counts(predictions)
     if not comparable.any():
         return np.nan, np.full(len(predictions), np.nan)
     figure = float(concordant.sum() / comparable.sum())
@@ -74,7 +79,7 @@ def auc_pairs(predictions: Predictions) -> Floats:
 
 
 def concordant_pairs(predictions: Predictions) -> Floats:
-    return np.sum(pair_counts(*predictions.truth.T.copy(), predictions.score[:, 0]), axis=1)[None]
+    return np.sum(_pair_counts(predictions), axis=1)[None]
 
 
 def share_in_order(count_pairs: Callable[[Predictions], Floats], predictions: Predictions) -> tuple[float, bool]:

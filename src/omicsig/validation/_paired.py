@@ -15,22 +15,11 @@ from omicsig.validation._predictions import Predictions
 _DRAWS = 4000
 
 
-def _pull(headline: str, repeat: Predictions) -> Floats:
-    """How far each entry of one repeat pulls the headline figure."""
-    if headline != "r":
-        return (metrics.auc_ranking if headline == "auc" else metrics.concordance_ranking)(repeat)[1]
-    xx, yy, xy = metrics._products(repeat, -1).T
-    if not xx.any() or not yy.any():
-        return np.zeros(len(repeat))
-    cross = xy / np.sqrt(xx.sum() * yy.sum())
-    return cross - cross.sum() / 2 * (xx / xx.sum() + yy / yy.sum())
-
-
 def covariance(results: Sequence[Evaluation]) -> Floats:
     """The covariance of the results' headline figures, with subjects as the units, widened as their intervals are."""
     first = results[0]
     repeats = [list(result._labelled.by(result._labelled.repeat)) for result in results]
-    pulls = [np.concatenate([_pull(first.headline, repeat) for repeat in own]) for own in repeats]
+    pulls = [np.concatenate([first._task.pull(repeat) for repeat in own]) for own in repeats]
 
     def of_repeat(repeat: Predictions) -> Floats:
         subject = np.unique(repeat.subject, return_inverse=True)[1]

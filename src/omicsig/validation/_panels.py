@@ -54,7 +54,7 @@ def _names_out(step: Any, names: Values, width: int) -> Values:
 
 
 def _weighted(model: Any, names: Values) -> pd.DataFrame:
-    weights = getattr(model, "coef_", None)
+    weights: Any = getattr(model, "coef_", None)
     weights = getattr(model, "feature_importances_", None) if weights is None else weights
     weights = np.atleast_2d(weights.toarray() if sparse.issparse(weights) else weights)
     if weights.shape[1] != len(names) or weights.dtype == object:

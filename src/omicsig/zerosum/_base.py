@@ -181,12 +181,17 @@ class TunedAlpha(ZeroSumModel):
         self, problem: Problem, outcome: Target, weight: Floats, splits: list[Split]
     ) -> tuple[Floats, Floats]:
         """The mean held-out deviance at each alpha, and its standard error."""
-        folds = [[weight * np.bincount(rows, minlength=len(weight)) for rows in split] for split in splits]
-        folds = [(train, test) for train, test in folds if test.any()]
+
+        def within(rows: Ints) -> Floats:
+            return weight * np.bincount(rows, minlength=len(weight))
+
+        folds = [(within(train), within(test)) for train, test in splits if weight[test].any()]
         for number, (train, _) in enumerate(folds, 1):
             require_every_class(outcome, train, f"The training samples of inner fold {number}")
         n_jobs = self.n_jobs if np.prod(problem.shape) > _CELLS_WORTH_THREADS else 1
-        losses = np.array(list(in_parallel(lambda fold: problem.held_out_deviance(*fold, self.alphas_), folds, n_jobs)))
+        losses = np.array(
+            list(in_parallel(lambda fold: problem.held_out_deviance(fold[0], fold[1], self.alphas_), folds, n_jobs))
+        )
         self.deviance_path_ = losses.T
         share = np.array([test.sum() for _, test in folds])
         mean = share @ losses / share.sum()

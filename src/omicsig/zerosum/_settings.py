@@ -1,7 +1,6 @@
 """What users pass, checked and turned into what the solver takes."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -79,7 +78,7 @@ def _positions(columns: Sequence[Any], n_features: int, names: pd.Index | None, 
     for column in columns:
         if names is not None and column in names:
             places.append(names.get_loc(column))
-        elif isinstance(column, Integral) and -n_features <= column < n_features:
+        elif isinstance(column, int | np.integer) and -n_features <= column < n_features:
             places.append(column)
         else:
             way_out = (
@@ -94,7 +93,7 @@ def _positions(columns: Sequence[Any], n_features: int, names: pd.Index | None, 
 
 def read_alphas(alphas: Any, alpha_min_ratio: float | None, problem: Problem, weight: Floats) -> Floats:
     """The penalties to solve for, from the largest."""
-    if alphas is None or (isinstance(alphas, Integral) and alphas > 0):
+    if alphas is None or (isinstance(alphas, int | np.integer) and alphas > 0):
         n_samples, n_features = problem.shape
         ratio = (0.01 if n_samples < n_features else 1e-4) if alpha_min_ratio is None else alpha_min_ratio
         if not 0 < ratio < 1:

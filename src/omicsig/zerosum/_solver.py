@@ -65,7 +65,9 @@ class Problem:
         self._design = Design(
             exact,
             np.zeros((p + 1, n), np.int8),
-            *np.ones((3, p + 1)),
+            np.ones(p + 1),
+            np.ones(p + 1),
+            np.ones(p + 1),
             np.append(constrained, False),
         )
         # Under the constraint a sample's mean changes no score, and without it the screening is sharper.
