@@ -1,4 +1,4 @@
-"""The two rules for choosing a zero-sum model's penalty, on real studies. Prints a Markdown table."""
+"""The AUC and panel size of a zero-sum model on real studies, by its settings. Prints a Markdown table."""
 
 import warnings
 
@@ -25,8 +25,11 @@ STUDIES = {
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", omicsig.StudyWarning)
-    print('| Study | AUC, "min" | Panel | AUC, "1se" | Panel |\n|---|--:|--:|--:|--:|')
+    print('| Study | Defaults | `rule="1se"` | `standardize=True` |\n|---|--:|--:|--:|')
     for name, data in STUDIES.items():
-        results = [omicsig.evaluate(ZeroSumClassifierCV(rule=rule), data) for rule in ("min", "1se")]
-        cells = [f"{result.metrics.loc['auc', 'estimate']:.3f} | {len(result.panel)}" for result in results]
+        results = [
+            omicsig.evaluate(ZeroSumClassifierCV(**options), data)
+            for options in ({}, {"rule": "1se"}, {"standardize": True})
+        ]
+        cells = [f"{result.metrics.loc['auc', 'estimate']:.3f} ({len(result.panel)})" for result in results]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)

@@ -17,6 +17,7 @@ _OPTIONS: dict[str, Any] = {
     "_nrt": False,  # no reference counts, which cost more than a short loop; so callers allocate all arrays
 }
 _INNER_ONLY: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_COUNTING_REFERENCES: dict[str, Any] = {**_INNER_ONLY, "_nrt": True}
 
 
 def read_only(X: Floats) -> Floats:
@@ -39,7 +40,7 @@ def subkernel(function: Function) -> Function:
     return cast(Function, numba.njit(**_INNER_ONLY, **_OPTIONS)(function))
 
 
-@numba.njit(**_INNER_ONLY | {"_nrt": True})
+@numba.njit(**_COUNTING_REFERENCES)
 def matmul(a: Floats, b: Floats, out: Floats) -> None:
     """The BLAS matrix product, for kernels: numba's own needs reference counts."""
     np.dot(a, b, out)

@@ -54,14 +54,24 @@ def count_workers(n_jobs: int | None) -> int:
     return 1 if _in_task.get() else joblib.effective_n_jobs(-1 if n_jobs is None else n_jobs)
 
 
-def _run_task(function: Callable[[Item], Result], item: Item, cache: Cache | None) -> Result:
-    in_task, cached = _in_task.set(True), active_cache.set(cache)
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """Make whatever runs inside do without threads of its own."""
+    token = _in_task.set(True)
     try:
         with one_blas_thread():
+            yield
+    finally:
+        _in_task.reset(token)
+
+
+def _run_task(function: Callable[[Item], Result], item: Item, cache: Cache | None) -> Result:
+    token = active_cache.set(cache)
+    try:
+        with on_one_core():
             return function(item)
     finally:
-        _in_task.reset(in_task)
-        active_cache.reset(cached)
+        active_cache.reset(token)
 
 
 def _sent_once(function: Any) -> Any:

@@ -10,7 +10,7 @@ from sklearn.model_selection import PredefinedSplit
 
 from omicsig._core.estimator import generator
 from omicsig._core.files import PathLike
-from omicsig._core.parallel import one_blas_thread
+from omicsig._core.parallel import on_one_core, one_blas_thread
 from omicsig._core.text import listed
 from omicsig._core.warnings import warn
 from omicsig.dataset import Dataset
@@ -94,7 +94,7 @@ def evaluate(
     require_classes(folds, study)
 
     runner = Runner(fitter, study, _one_repeat(cv), seed)
-    with one_blas_thread():
+    with on_one_core() if n_jobs == 1 else one_blas_thread():
         final = runner.fit_final()
     panel = read_panel(final, study.frame.columns.to_numpy(), runner.positive)
     stamp(final, study)

@@ -76,11 +76,11 @@ class ZeroSumModel(Model):
             raise ValueError(msg)
         return sizes, allowed
 
-    def _keep(self, problem: Problem, path: ZeroSumPath, index: int, why_empty: str) -> Self:
+    def _keep(self, problem: Problem, weight: Floats, path: ZeroSumPath, index: int, why_empty: str) -> Self:
         self.alpha_, self.kkt_residual_ = float(path.alphas[index]), float(path.kkt_residual[index])
         self.coef_, self.intercept_ = path.coef_at(index), path.intercept[index]
         if self._family == "cox":  # hazards relative to the mean sample are comparable between folds
-            self.intercept_ = -problem.means @ self.coef_
+            self.intercept_ = -problem.mean_sample(weight) @ self.coef_
         if path.classes is not None:
             self.classes_, self.coef_, self.intercept_ = (
                 path.classes,
@@ -131,7 +131,7 @@ class GivenAlpha(ZeroSumModel):
             alphas = np.geomspace(alpha, max(largest, alpha), steps)[::-1].copy()
             path = solve_path(problem, weight, alphas, outcome.classes)
         return self._keep(
-            problem, path, self._small_enough(path)[1][-1], f"features enter only below alpha={largest:.3g}"
+            problem, weight, path, self._small_enough(path)[1][-1], f"features enter only below alpha={largest:.3g}"
         )
 
 
@@ -171,10 +171,14 @@ class TunedAlpha(ZeroSumModel):
         self.alpha_min_, self.alpha_1se_ = float(alphas[best]), float(alphas[simplest])
         if self.rule == "1se" and sizes[best]:
             return self._keep(
-                problem, self.path_, simplest, "no panel beats it by a standard error, but rule='min' gives one"
+                problem, weight, self.path_, simplest, "no panel beats it by a standard error, but rule='min' gives one"
             )
         return self._keep(
-            problem, self.path_, simplest if self.rule == "1se" else best, "no panel predicts the inner folds better"
+            problem,
+            weight,
+            self.path_,
+            simplest if self.rule == "1se" else best,
+            "no panel predicts the inner folds better",
         )
 
     def _cross_validate(
@@ -189,9 +193,7 @@ class TunedAlpha(ZeroSumModel):
         for number, (train, _) in enumerate(folds, 1):
             require_every_class(outcome, train, f"The training samples of inner fold {number}")
         n_jobs = self.n_jobs if np.prod(problem.shape) > _CELLS_WORTH_THREADS else 1
-        losses = np.array(
-            list(in_parallel(lambda fold: problem.held_out_deviance(fold[0], fold[1], self.alphas_), folds, n_jobs))
-        )
+        losses = np.array(list(in_parallel(lambda fold: problem.held_out_deviance(fold, self.alphas_), folds, n_jobs)))
         self.deviance_path_ = losses.T
         share = np.array([test.sum() for _, test in folds])
         mean = share @ losses / share.sum()

@@ -72,8 +72,8 @@ class Problem:
         )
         # Under the constraint a sample's mean changes no score, and without it the screening is sharper.
         self._loading = constrained / max(constrained.sum(), 1) @ exact[:p]
-        self.means = np.empty(p)
-        centre_and_round(self._design, self._loading, self.means)
+        self._means = np.empty(p)
+        centre_and_round(self._design, self._loading, self._means)
         lengths = self._design.length[:p][constrained] if constrained.any() else self._design.length[:p]
         self._nu_length = 2 / (np.median(lengths) or lengths.max() or 1.0)
         reach = np.hypot(self._design.length, self._design.constrained / self._nu_length)
@@ -116,7 +116,7 @@ class Problem:
         # Undo the centring. The last feature is the intercept itself.
         intercept = np.full((len(alphas), n_classes), self._offset)
         if self._outcome.family != COX:
-            np.add.at(intercept, (steps, klass), values * np.append(-self.means, 1.0)[feature])
+            np.add.at(intercept, (steps, klass), values * np.append(-self._means, 1.0)[feature])
         kept = (feature < width - 1) & (values != 0)
         coef = sparse.csr_array(
             (values[kept], (steps[kept], (klass * (width - 1) + feature)[kept])),
@@ -126,12 +126,17 @@ class Problem:
             intercept -= intercept.mean(axis=1, keepdims=True)
         return Solution(coef, intercept, record.eta, record.kkt)
 
-    def held_out_deviance(self, train: Floats, test: Floats, alphas: Floats) -> Floats:
-        """Fit with the weights `train`; return twice the loss per unit of the weights `test`, at each alpha."""
+    def held_out_deviance(self, fold: tuple[Floats, Floats], alphas: Floats) -> Floats:
+        """Fit with a fold's training weights; return twice the loss per unit of its test weights, at each alpha."""
+        train, test = fold
         eta = self._start(train, self._penalty(train)).solve(alphas, _TOLERANCE).eta
         if self._outcome.family == COX:  # a few held-out samples have no risk sets of their own
             return 2 * (self._losses(train + test, eta) - self._losses(train, eta)) / test.sum()
         return 2 * self._losses(test, eta) / test.sum()
+
+    def mean_sample(self, weight: Floats) -> Floats:
+        """The weighted mean of each feature, but for a constant that the zero sum cancels."""
+        return self._means + self._design.exact[:-1] @ weight / weight.sum()
 
     def _losses(self, weight: Floats, eta: Floats) -> Floats:
         losses = np.empty(len(eta))
