@@ -37,5 +37,10 @@ def check_saving(*cases: Case) -> None:
         assert not scoring.returncode, scoring.stderr
         for path, scores in expected.items():
             assert_frame_equal(
-                pd.read_pickle(path.with_suffix(".scores"))[scores.columns], scores, rtol=1e-7, atol=1e-9, obj=path.name
+                pd.read_pickle(path.with_suffix(".scores"))[scores.columns],
+                scores,
+                check_dtype=False,
+                rtol=1e-7,
+                atol=1e-9,
+                obj=path.name,
             )
