@@ -54,3 +54,11 @@ def orient(response: Floats, method: Response, labels: Sequence[Any], positive: 
     if place == 1:
         return response[:, 0]
     return 1 - response[:, 0] if method == "predict_proba" else -response[:, 0]
+
+
+def score_to_cut(model: Any, X: Any, positive: Any) -> Floats:
+    """A two-class model's score, high for `positive`, on which to set a threshold."""
+    if (method := response_method(model)) == "predict":
+        msg = f"{type(model).__name__} gives no score to cut: it has neither decision_function nor predict_proba."
+        raise ValueError(msg)
+    return orient(getattr(model, method)(X), method, model.classes_, positive)

@@ -38,5 +38,18 @@ class Summary:
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
 
+class Summarised:
+    """A result that shows its summary, in a terminal and in a notebook."""
+
+    def _summary(self) -> Summary:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return self._summary().text()
+
+    def _repr_html_(self) -> str:
+        return self._summary().html()
+
+
 def _number(value: float) -> str:
     return f"{value:.3f}" if value == 0 or 0.001 <= abs(value) < 1e6 else f"{value:.2g}"

@@ -31,7 +31,7 @@ from omicsig.stats._intervals import wilson_interval
 from omicsig.stats._roc import _points
 from omicsig.validation import Comparison, Control, Evaluation
 from omicsig.validation._predictions import Predictions
-from omicsig.validation._results import against_rest, has_two_classes, p_text, require_result, widening
+from omicsig.validation._results import against_rest, has_two_classes, p_text, require_result
 
 _GRID = np.linspace(0, 1, 401)
 
@@ -94,7 +94,7 @@ def _draw(ax: Axes, curve: Floats, number: int) -> object:
 
 def _with_band(ax: Axes, result: Evaluation) -> list[tuple[object, str]]:
     (curve,), entries, figures = _curves(result), result._labelled, result.metrics
-    controls, cases = (len(np.unique(entries.subject[entries.truth[:, 0] == k])) / widening(result) for k in (0, 1))
+    controls, cases = (len(np.unique(entries.subject[entries.truth[:, 0] == k])) / result._widening for k in (0, 1))
     # The sensitivity is uncertain, and so is the specificity at which it was read; the two errors are independent.
     upright = np.array([wilson_interval(share, cases) for share in curve]).T - curve
     sideways = np.interp(np.array([wilson_interval(share, controls) for share in _GRID]).T, _GRID, curve) - curve

@@ -20,7 +20,7 @@ from omicsig.report._citations import SOURCES, sources_of
 from omicsig.validation import Evaluation, LeaveOneBatchOut, LeaveOneSubjectOut, SubjectKFold
 from omicsig.validation._describe import model_name
 from omicsig.validation._fitting import parts
-from omicsig.validation._results import METRIC_NAMES, has_two_classes, widening
+from omicsig.validation._results import METRIC_NAMES, has_two_classes
 
 _TUNED = ("alpha_", "C_", "gamma_", "threshold_", "thresholds_")
 
@@ -130,7 +130,7 @@ def _figures(result: Evaluation) -> str:
     where = "over the pooled folds of each repeat" if result._pooled else "within folds"
     return (
         f"The {metric} was computed {where}, and averaged. {text}; as folds share training data, their variance was "
-        f"multiplied by {widening(result):g}, and they are approximate."
+        f"multiplied by {result._widening:g}, and they are approximate."
     )
 
 

@@ -11,7 +11,7 @@ from omicsig._core.files import PathLike
 from omicsig._core.inputs import require_finite, to_matrix
 from omicsig._core.operations import Linear
 from omicsig._core.spreadsheet import write_csv
-from omicsig._core.summary import Summary
+from omicsig._core.summary import Summarised, Summary
 from omicsig._core.text import counted, plain
 from omicsig.signature import _file, _linear, _transfer
 from omicsig.signature._content import Content
@@ -21,7 +21,7 @@ from omicsig.signature._readout import Readout
 SHOWN_FEATURES = 20
 
 
-class Signature:
+class Signature(Summarised):
     """A fitted model reduced to what it takes to score new samples: numbers, feature names and labels.
 
     It can be saved without pickle, and moved to another platform. A signature never changes; `transfer` returns
@@ -265,9 +265,3 @@ class Signature:
             heading = "Panel" if len(content.panel) <= SHOWN_FEATURES else f"Panel (first {SHOWN_FEATURES})"
             summary.tables.append((heading, content.panel.head(SHOWN_FEATURES)))
         return summary
-
-    def __repr__(self) -> str:
-        return self._summary().text()
-
-    def _repr_html_(self) -> str:
-        return self._summary().html()

@@ -9,7 +9,7 @@ import pandas as pd
 from omicsig._core.arrays import Floats, Mask
 from omicsig._core.inputs import columns_by_name, require_unique, to_matrix
 from omicsig._core.operations import Affine, Log, Softmax, run, walk
-from omicsig._core.summary import Summary
+from omicsig._core.summary import Summarised, Summary
 from omicsig._core.text import counted, listed, require_choice
 from omicsig._core.warnings import warn
 from omicsig.signature._content import Content
@@ -20,7 +20,7 @@ SLOPE_TOLERANCE = 0.2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Bridge:
+class Bridge(Summarised):
     """How two platforms agreed on the specimens that `Signature.transfer` was given.
 
     With a score per class, each statistic is a Series over the classes. Those that need pairs are NaN without them.
@@ -85,12 +85,6 @@ class Bridge:
         if self.confusion is not None:
             summary.tables.append(("Labels on the old platform (rows) and the new (columns)", self.confusion))
         return summary
-
-    def __repr__(self) -> str:
-        return self._summary().text()
-
-    def _repr_html_(self) -> str:
-        return self._summary().html()
 
 
 def transfer(

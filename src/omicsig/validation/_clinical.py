@@ -11,11 +11,11 @@ from scipy.special import expit, logit
 
 from omicsig._core.arrays import Floats, Mask
 from omicsig._core.scoring import orient, response_method
-from omicsig._core.summary import Summary
+from omicsig._core.summary import Summarised, Summary
 from omicsig._core.text import require_choice
 from omicsig.stats._intervals import wilson_interval
 from omicsig.validation._evaluation import Evaluation
-from omicsig.validation._results import Summarised, require_result, widening
+from omicsig.validation._results import require_result
 from omicsig.validation._study import Study
 from omicsig.validation._validate import _inputs
 
@@ -139,7 +139,7 @@ def calibration(result: Evaluation, *, n_bands: int | None = None, scale: Scale 
     once, rows = len(np.unique(result._labelled.row)) / len(risk), []
     for members in (band == number for number in np.unique(band)):
         subjects, observed = min(len(np.unique(subject[members])), members.sum() * once), is_case[members].mean()
-        interval = wilson_interval(observed, subjects / widening(result))
+        interval = wilson_interval(observed, subjects / result._widening)
         rows.append((risk[members].mean(), observed, *interval, round(subjects)))
     bands = pd.RangeIndex(1, len(rows) + 1, name="band")
     table = pd.DataFrame(rows, bands, ["predicted", "observed", "low", "high", "subjects"])

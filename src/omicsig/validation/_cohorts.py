@@ -10,7 +10,7 @@ import pandas as pd
 from omicsig._core.arrays import Floats, Ints
 from omicsig._core.estimator import generator
 from omicsig._core.subjects import encode_groups
-from omicsig._core.summary import Summary
+from omicsig._core.summary import Summarised, Summary
 from omicsig._core.text import counted, listed
 from omicsig.dataset import Dataset
 from omicsig.validation._covariates import Names, as_names, tidy_covariate
@@ -21,7 +21,7 @@ COHORTS = ("training", "evaluation", "validation")
 
 
 @dataclass(frozen=True, repr=False)
-class Cohorts:
+class Cohorts(Summarised):
     """A study in parts that share no subject. Each is a `Dataset` whose sample table names its cohort.
 
     Attributes
@@ -47,12 +47,6 @@ class Cohorts:
                 classes = "".join(f", {label} {(part.y == label).sum():,}" for label in part.classes)
                 summary.add(name, f"{counted(part.groups.nunique(), 'subject')}; samples: all {len(part):,}{classes}")
         return summary
-
-    def __repr__(self) -> str:
-        return self._summary().text()
-
-    def _repr_html_(self) -> str:
-        return self._summary().html()
 
 
 def split_cohorts(

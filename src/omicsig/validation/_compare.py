@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from omicsig._core.arrays import Floats
-from omicsig._core.summary import Summary
+from omicsig._core.summary import Summarised, Summary
 from omicsig._core.text import counted, listed, require_choice
 from omicsig.dataset import Dataset
 from omicsig.stats._intervals import Difference, Estimate
@@ -17,7 +17,7 @@ from omicsig.validation._evaluate import evaluate
 from omicsig.validation._evaluation import Evaluation
 from omicsig.validation._fitting import Fitter
 from omicsig.validation._paired import covariance, paired_difference, winner_without_luck
-from omicsig.validation._results import METRIC_NAMES, Summarised, with_interval
+from omicsig.validation._results import METRIC_NAMES, with_interval
 
 
 def compare(

@@ -12,12 +12,12 @@ from omicsig._core.arrays import Floats
 from omicsig._core.inputs import columns_by_name
 from omicsig._core.parallel import one_blas_thread
 from omicsig._core.scoring import fitted_steps
-from omicsig._core.summary import Summary
+from omicsig._core.summary import Summarised, Summary
 from omicsig._core.text import counted
 from omicsig._core.warnings import muted, warn
 from omicsig.dataset import Dataset
 from omicsig.validation._cohorts import deal_subjects
-from omicsig.validation._evaluate import _require_something_to_learn, evaluate
+from omicsig.validation._evaluate import evaluate, study_for
 from omicsig.validation._evaluation import Evaluation
 from omicsig.validation._feeding import stamp
 from omicsig.validation._fitting import Fitter
@@ -37,7 +37,7 @@ OPTIMISTIC = (
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Control:
+class Control(Summarised):
     """A model's figure on a validation cohort, beside those of many refits.
 
     Attributes
@@ -73,12 +73,6 @@ class Control:
         if self.optimistic:
             summary.add("warning", OPTIMISTIC)
         return summary
-
-    def __repr__(self) -> str:
-        return self._summary().text()
-
-    def _repr_html_(self) -> str:
-        return self._summary().html()
 
 
 def train(model: Any, data: Dataset, *, random_state: int = 0) -> Any:
@@ -219,10 +213,7 @@ class _Refits:
 
     def __init__(self, model: Any, data: Dataset, random_state: int) -> None:
         fitter = Fitter(model)
-        self.study = Study.of(
-            data, with_auxiliary=fitter.uses_auxiliary_samples, outcome_columns=fitter.outcome_columns
-        )
-        _require_something_to_learn(data, self.study, fitter)
+        self.study = study_for(fitter, data)
         self._runner = Runner(fitter, self.study, None, int(np.random.SeedSequence(random_state).generate_state(1)[0]))
         self.model = self._fit(self.study)
         self.model.training_record_ = TrainingRecord.of(self.study)

@@ -83,8 +83,7 @@ def evaluate(
     """
     require_count(permutations)
     fitter = Fitter(model)
-    study = Study.of(data, with_auxiliary=fitter.uses_auxiliary_samples, outcome_columns=fitter.outcome_columns)
-    _require_something_to_learn(data, study, fitter)
+    study = study_for(fitter, data)
     cautions = _frozen_cautions(fitter, study)
     if not isinstance(random_state, int | np.integer):
         random_state = int(generator(random_state).integers(2**31))
@@ -132,7 +131,9 @@ def evaluate(
     return result
 
 
-def _require_something_to_learn(data: Dataset, study: Study, fitter: Fitter) -> None:
+def study_for(fitter: Fitter, data: Dataset) -> Study:
+    """The study as this model is to get it. Raises if there is nothing for it to learn."""
+    study = Study.of(data, with_auxiliary=fitter.uses_auxiliary_samples, outcome_columns=fitter.outcome_columns)
     if data.kind is None or not study.labelled.any():
         msg = "The Dataset has no outcome to predict. Name its column with target=, or with duration= and event=."
         raise ValueError(msg)
@@ -146,6 +147,7 @@ def _require_something_to_learn(data: Dataset, study: Study, fitter: Fitter) -> 
             raise ValueError(msg)
     else:
         require_made_for(fitter.model, study)
+    return study
 
 
 def _frozen_cautions(fitter: Fitter, study: Study) -> list[str]:

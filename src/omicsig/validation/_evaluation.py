@@ -98,8 +98,12 @@ class Evaluation:
         return pd.concat(tables, keys=list(values), names=[column])
 
     def _metrics_of(self, entries: Predictions) -> pd.DataFrame:
-        # A single fold is one model on subjects that it never saw: nothing is shared, so nothing is widened.
-        return metrics_table(self._task, entries, WIDENING if len(self.folds) > 1 else 1.0)
+        return metrics_table(self._task, entries, self._widening)
+
+    @property
+    def _widening(self) -> float:
+        """A single fold is one model on subjects that it never saw: nothing is shared, so nothing is widened."""
+        return WIDENING if len(self.folds) > 1 else 1.0
 
     @cached_property
     def scores(self) -> pd.DataFrame:

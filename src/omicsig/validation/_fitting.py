@@ -8,9 +8,11 @@ import sklearn
 from sklearn import compose, ensemble, feature_selection, model_selection, multiclass, pipeline
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
+from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
+from omicsig._core.arrays import Ints
 from omicsig._core.estimator import Estimator
 from omicsig._core.subjects import subjects_repeat
 from omicsig.validation._splits import LeaveOneBatchOut, inner_splits, subject_twin
@@ -94,6 +96,15 @@ class Fitter:
         for part, name, value in swapped:  # index pairs would be wrong for whatever the user fits this model on next
             setattr(part, name, value)
         return model
+
+    def fit_rows(self, X: Any, y: Any, metadata: dict[str, Any], rows: Ints, seed: int) -> Any:
+        """Fit a clone on some rows. All `metadata` but `classes` is aligned with the rows of `X`."""
+
+        def for_rows(name: str) -> Any:
+            value = metadata.get(name)
+            return value if value is None or name == "classes" else _safe_indexing(value, rows)
+
+        return self.fit(_safe_indexing(X, rows), y[rows], for_rows, seed)
 
 
 def _prepare(model: Any, y: Any, groups: Any, repeated: bool, seed: int) -> list[tuple[Any, str, Any]]:

@@ -6,20 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from omicsig._core.summary import Summary
+from omicsig._core.summary import Summarised, Summary
 from omicsig.stats._intervals import Difference
 from omicsig.validation._cohorts import deal_subjects
 from omicsig.validation._compare import Comparison
 from omicsig.validation._evaluation import Evaluation
-from omicsig.validation._results import (
-    METRIC_NAMES,
-    Summarised,
-    rarest_side,
-    refit,
-    require_result,
-    with_entries,
-    with_interval,
-)
+from omicsig.validation._results import METRIC_NAMES, rarest_side, refit, require_result, with_entries, with_interval
 from omicsig.validation._study import Study
 
 _FEWEST = 4  # subjects of a class, for a model that tunes itself

@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 
 from omicsig._core.arrays import Floats, Ints, Mask
 from omicsig._core.estimator import generator
-from omicsig._core.summary import Summary
+from omicsig._core.summary import Summarised, Summary
 from omicsig._core.text import counted, listed, require_choice
 from omicsig.dataset import Dataset
 from omicsig.validation._covariates import Names, as_names, as_numbers, read_covariate
@@ -20,7 +20,7 @@ _USUAL_CALIPER = 0.2
 
 
 @dataclass(frozen=True, repr=False)
-class Matching:
+class Matching(Summarised):
     """Cases and the controls matched to them. Print it for the balance.
 
     Attributes
@@ -44,12 +44,6 @@ class Matching:
         matched = f"{counted(self.pairs['case'].nunique(), 'case')} with {counted(len(self.pairs), 'control')}"
         title = f"Matching: {matched}; {counted(len(self.unmatched), 'subject')} left out"
         return Summary(title, tables=[("Balance", self.balance)])
-
-    def __repr__(self) -> str:
-        return self._summary().text()
-
-    def _repr_html_(self) -> str:
-        return self._summary().html()
 
 
 def balance_table(data: Dataset, on: Names | None = None) -> pd.DataFrame:

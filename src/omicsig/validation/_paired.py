@@ -28,7 +28,7 @@ def covariance(results: Sequence[Evaluation]) -> Floats:
 
     with np.errstate(invalid="ignore", divide="ignore"):
         joint = metrics.over_repeats(of_repeat, replace(Predictions.join(repeats[0]), score=np.column_stack(pulls)))
-    return joint * (metrics.WIDENING if len(first.folds) > 1 else 1.0)
+    return joint * first._widening
 
 
 def paired_difference(estimates: Floats, joint: Floats, first: int, second: int) -> Difference:

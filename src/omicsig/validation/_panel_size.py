@@ -14,14 +14,14 @@ from sklearn.pipeline import Pipeline
 
 from omicsig._core.estimator import Estimator
 from omicsig._core.scoring import fitted_steps
-from omicsig._core.summary import Summary
+from omicsig._core.summary import Summarised, Summary
 from omicsig._core.text import counted, listed
 from omicsig._core.warnings import muted
 from omicsig.validation._association import correlation_scores
 from omicsig.validation._compare import Comparison, compare
 from omicsig.validation._evaluation import Evaluation
 from omicsig.validation._fitting import parts
-from omicsig.validation._results import METRIC_NAMES, Summarised, require_result
+from omicsig.validation._results import METRIC_NAMES, require_result
 
 UNLIMITED = "as given"
 USUAL_SIZES = (2, 5, 10, 20, 50, 100)

@@ -8,31 +8,16 @@ import numpy as np
 import pandas as pd
 
 from omicsig._core.arrays import Ints, Split
-from omicsig._core.summary import Summary
 from omicsig._core.warnings import muted
 from omicsig.validation._evaluate import evaluate
 from omicsig.validation._evaluation import Evaluation
 from omicsig.validation._folds import Fold
-from omicsig.validation._metrics import WIDENING
 from omicsig.validation._predictions import Predictions
 from omicsig.validation._study import Study
 from omicsig.validation._tasks import Task
 
 METRIC_NAMES = {"auc": "AUC", "r": "correlation", "concordance": "concordance"}
 CHANCE = {"auc": 0.5, "r": 0.0, "concordance": 0.5}
-
-
-class Summarised:
-    """A result that shows its summary, in a terminal and in a notebook."""
-
-    def _summary(self) -> Summary:
-        raise NotImplementedError
-
-    def __repr__(self) -> str:
-        return self._summary().text()
-
-    def _repr_html_(self) -> str:
-        return self._summary().html()
 
 
 def require_result(result: Any, what: str, *, folds: bool = False, two_classes: bool = False) -> None:
@@ -54,10 +39,6 @@ def require_result(result: Any, what: str, *, folds: bool = False, two_classes: 
 
 def has_two_classes(result: Evaluation) -> bool:
     return len(result._task.labels) == 2
-
-
-def widening(result: Evaluation) -> float:
-    return WIDENING if len(result.folds) > 1 else 1.0
 
 
 def with_interval(estimate: float, low: float, high: float, digits: str = ".2f") -> str:

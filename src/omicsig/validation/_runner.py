@@ -66,7 +66,7 @@ class Runner:
         """Fit on all labelled samples, and learn from that how the model is to be fed and read."""
         study, rows = self.study, self.study.in_order(np.flatnonzero(self.study.trainable))
         seed = self._seed(0, 0)
-        with self._working("The fit on all labelled samples", study):
+        with self._working("The fit on all labelled samples"):
             ways, errors = ways_to_feed(self.fitter.model, study), {}
             for named in ways:
                 try:
@@ -92,7 +92,7 @@ class Runner:
 
     def _run_fold(self, count: int, fold: Fold) -> tuple[Fold, Predictions]:
         started = time.thread_time()
-        with muted() as notes, self._working(str(fold).capitalize(), self.study):
+        with muted() as notes, self._working(str(fold).capitalize()):
             model, predictions = self._fit_and_score(self.study, fold, 0, count)
             panel = read_panel(model, self.study.frame.columns.to_numpy(), self.positive)["weight"]
         return replace(
@@ -108,7 +108,7 @@ class Runner:
             if lacking_class(fold, study):
                 return np.nan
             try:
-                with muted(), self._working(f"Permutation {run}, {fold},", study):
+                with muted(), self._working(f"Permutation {run}, {fold},"):
                     parts += [self._fit_and_score(study, fold, run, count)[1]] if len(fold.test) else []
             except ValueError:
                 if lacking_class(fold, study, fewest=2):  # the user's folds need not suit shuffled labels
@@ -118,7 +118,7 @@ class Runner:
 
     def score_with(self, model: Any, rows: Ints) -> Predictions:
         """Score samples with the final model."""
-        with self._working("Scoring with the final model", self.study):
+        with self._working("Scoring with the final model"):
             return predict(
                 self.task,
                 model,
@@ -151,7 +151,7 @@ class Runner:
         return model, predict(self.task, model, study, study.X(fold.test, named=self.named), fold, count)
 
     @contextlib.contextmanager
-    def _working(self, what: str, study: Study) -> Iterator[None]:
+    def _working(self, what: str) -> Iterator[None]:
         token = active_cache.set(self.cache)
         try:
             with sklearn.config_context(**self.config):
@@ -159,6 +159,6 @@ class Runner:
         except Warning:  # one that the user has turned into an error
             raise
         except Exception as error:
-            raise explained(error, what, self.fitter.model, study) from error
+            raise explained(error, what, self.fitter.model, self.study) from error
         finally:
             active_cache.reset(token)

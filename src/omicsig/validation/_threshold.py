@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from omicsig._core.arrays import Floats, Ints, Values
+from omicsig._core.arrays import Floats, Values
 from omicsig._core.estimator import Classifier, generator
 from omicsig._core.inputs import to_matrix
 from omicsig._core.operations import Linear, Operation
 from omicsig._core.outcomes import encode_classes
-from omicsig._core.scoring import orient, positive_label, response_method
+from omicsig._core.scoring import orient, positive_label, response_method, score_to_cut
 from omicsig._core.subjects import encode_groups
 from omicsig._core.text import listed
 from omicsig._core.warnings import muted, warn
@@ -100,21 +100,17 @@ class ThresholdClassifier(Classifier):
         self.positive_ = positive_label(self, self.positive if classes is None else classes[1])
         y, subject = labels[codes], encode_groups(groups, len(X))[0]
         fitter, seed = Fitter(self.estimator), int(generator(self.random_state).integers(2**31))
-        given = {"groups": subject, "times": times, "samples": samples}
-
-        def fitted(rows: Ints) -> Any:
-            metadata = {name: _safe_indexing(value, rows) for name, value in given.items() if value is not None}
-            return fitter.fit(_safe_indexing(X, rows), y[rows], (metadata | {"classes": classes}).get, seed)
-
+        metadata = {"groups": subject, "times": times, "samples": samples, "classes": classes}
         counted_on = np.isin(y, self.classes_) & ((y == self.positive_) == (self.sensitivity is not None))
         known, scores = np.flatnonzero(np.isin(y, self.classes_)), []
         with muted():
             for _, test in inner_splits(y[known], subject[known], self.cv, random_state=seed):
                 held_out = np.isin(subject, subject[known[test]])
                 if len(rows := np.flatnonzero(held_out & counted_on)):
-                    scores.append(self._score(fitted(np.flatnonzero(~held_out)), _safe_indexing(X, rows)))
+                    model = fitter.fit_rows(X, y, metadata, np.flatnonzero(~held_out), seed)
+                    scores.append(score_to_cut(model, _safe_indexing(X, rows), self.positive_))
         self.threshold_ = self._cut(np.concatenate(scores), target, len(np.unique(subject[counted_on])))
-        self.estimator_ = fitted(np.arange(len(X)))
+        self.estimator_ = fitter.fit_rows(X, y, metadata, np.arange(len(X)), seed)
         return self
 
     def _target(self) -> float:
@@ -135,19 +131,14 @@ class ThresholdClassifier(Classifier):
         cut = float(np.quantile(side * scores, target, method="weibull"))
         return side * (cut + 1e-9 * (1 + abs(cut)))  # tied scores count towards the target
 
-    def _score(self, model: Any, X: Any) -> Floats:
-        if (method := response_method(model)) == "predict":
-            msg = f"{type(model).__name__} gives no score to cut: it has neither decision_function nor predict_proba."
-            raise ValueError(msg)
-        return orient(getattr(model, method)(X), method, model.classes_, self.positive_)
-
     def _shifted(self, score: Floats) -> Floats:
         return (score - self.threshold_) * (1 if self.positive_ == self.classes_[1] else -1)
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """The distance from the threshold; positive for `classes_[1]`."""
         check_is_fitted(self, "estimator_")
-        return self._shifted(self._score(self.estimator_, X if isinstance(X, pd.DataFrame) else self._read_new(X)))
+        X = X if isinstance(X, pd.DataFrame) else self._read_new(X)
+        return self._shifted(score_to_cut(self.estimator_, X, self.positive_))
 
     def predict(self, X: ArrayLike) -> Values:
         """The class of each sample."""

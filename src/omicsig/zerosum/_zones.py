@@ -13,7 +13,7 @@ from omicsig._core.arrays import Floats, Ints, Values
 from omicsig._core.estimator import Classifier, generator
 from omicsig._core.inputs import to_matrix
 from omicsig._core.outcomes import encode_classes, read_values
-from omicsig._core.scoring import orient, response_method
+from omicsig._core.scoring import score_to_cut
 from omicsig._core.subjects import encode_groups
 from omicsig._core.text import listed
 from omicsig._core.warnings import muted
@@ -115,8 +115,7 @@ class ThreeZoneClassifier(Classifier):
 
         def fitted(rows: Ints) -> Any:
             rows = rows[zone[rows] != 1] if learns_classes else rows
-            metadata = {name: _safe_indexing(value, rows) for name, value in given.items() if value is not None}
-            return fitter.fit(_safe_indexing(X, rows), target[rows], metadata.get, seed)
+            return fitter.fit_rows(X, target, given, rows, seed)
 
         tested, scores = [], []
         with muted():
@@ -176,13 +175,8 @@ class ThreeZoneClassifier(Classifier):
     def _score(self, model: Any, X: Any) -> Floats:
         if not hasattr(model, "classes_"):
             return np.ravel(model.predict(X))
-        method, (_, second) = response_method(model), model.classes_
-        if method == "predict":
-            msg = f"{type(model).__name__} gives no score to cut: it has neither decision_function nor predict_proba."
-            raise ValueError(msg)
-        return orient(getattr(model, method)(X), method, model.classes_, second) * (
-            1 if second == self.labels_[2] else -1
-        )
+        second = model.classes_[1]
+        return score_to_cut(model, X, second) * (1 if second == self.labels_[2] else -1)
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """The score that the thresholds cut."""
