@@ -130,7 +130,7 @@ def _figures(result: Evaluation) -> str:
     where = "over the pooled folds of each repeat" if result._pooled else "within folds"
     return (
         f"The {metric} was computed {where}, and averaged. {text}; as folds share training data, their variance was "
-        f"multiplied by {result._widening:g}, and they are approximate."
+        f"multiplied by {result._widening:g}, or by more at the better end, and they are approximate."
     )
 
 
