@@ -6,7 +6,7 @@ The figure is the sum of the log p-values, or how many of the 20 features that d
 import numpy as np
 from scipy.stats import mannwhitneyu, rankdata
 from sklearn.feature_selection import SelectKBest
-from sweep import SIZES, Call, R
+from sweep import Call, R
 
 from omicsig.differential import CountTestSelector, DifferentialSelector, count_test, moderated_t, rank_sum
 from omicsig.rankprod import RankProductSelector, rank_product
@@ -72,8 +72,7 @@ CALLS = [
     Call("`rank_sum`", table(rank_sum), {"SciPy": mann_whitney}),
     Call("`DifferentialSelector`", selector(DifferentialSelector(20)), {"SelectKBest": selector(SelectKBest(k=20))}),
     Call("`rank_product`", table(rank_product, found), {"SciPy on each pair": by_hand}),
-    # The next two selectors are the tests above without their tables, so the large sizes would tell nothing new.
-    Call("`RankProductSelector`", selector(RankProductSelector(20)), {"SciPy on each pair": by_hand}, sizes=SIZES[:2]),
+    Call("`RankProductSelector`", selector(RankProductSelector(20)), {"SciPy on each pair": by_hand}),
     Call("`count_test`", table(count_test, found), {"edgeR": EDGER}, table="counts"),
-    Call("`CountTestSelector`", selector(CountTestSelector(20)), {"edgeR": EDGER}, table="counts", sizes=SIZES[:2]),
+    Call("`CountTestSelector`", selector(CountTestSelector(20)), {"edgeR": EDGER}, table="counts"),
 ]

@@ -5,11 +5,11 @@ from sklearn import metrics, model_selection
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sweep import BY_SAMPLES, SIZES, Call
+from sweep import BY_SAMPLES, Call
 
 from omicsig import Dataset, evaluate, validate
 from omicsig.differential import DifferentialSelector
-from omicsig.validation import SubjectKFold, train
+from omicsig.validation import LeaveOneBatchOut, LeaveOneSubjectOut, SubjectKFold, inner_splits, train
 from omicsig.zerosum import ZeroSumClassifier
 
 SCORING = ["roc_auc", "average_precision", "accuracy", "balanced_accuracy", "recall", "precision", "f1"]
@@ -31,14 +31,18 @@ def their_model():
     return make_pipeline(SelectKBest(k=20), LogisticRegression(l1_ratio=1, solver="liblinear"))
 
 
-def splitting(splitter):
-    """The figure is the largest share of cases in a test fold."""
+def splitting(split):
+    """`split` takes the labels, subjects and batches. The figure is the largest share of cases in a test fold."""
 
     def prepare(study):
         groups = subjects(study)
-        return lambda: max(study.y[test].mean() for _, test in splitter.split(study.y, study.y, groups))
+        return lambda: max(study.y[test].mean() for _, test in split(study.y, groups, groups % 4))
 
     return prepare
+
+
+def by_subject(splitter):
+    return splitting(lambda y, groups, batches: splitter.split(y, y, groups))
 
 
 def evaluating(permutations):
@@ -65,6 +69,15 @@ def permuting(study):
     return lambda: model_selection.permutation_test_score(their_model(), study.X, study.y, **settings)[0]
 
 
+def training(study):
+    data = dataset(study)
+    return lambda: study.auc(train(our_model(), data).decision_function(study.frame_new))
+
+
+def fitting(study):
+    return lambda: study.auc(their_model().fit(study.frame, study.y).decision_function(study.frame_new))
+
+
 def trained(study):
     return train(our_model(), Dataset(study.frame_new, study.samples_new, target="y"))
 
@@ -89,11 +102,30 @@ def validating_by_hand(study):
 CALLS = [
     Call(
         "`SubjectKFold`",
-        splitting(SubjectKFold()),
-        {"scikit-learn": splitting(model_selection.StratifiedGroupKFold())},
+        by_subject(SubjectKFold()),
+        {"scikit-learn": by_subject(model_selection.StratifiedGroupKFold())},
         **BY_SAMPLES,
     ),
+    Call(
+        "`inner_splits`",
+        splitting(lambda y, groups, batches: inner_splits(y, groups)),
+        {"scikit-learn": by_subject(model_selection.StratifiedGroupKFold())},
+        **BY_SAMPLES,
+    ),
+    Call(
+        "`LeaveOneSubjectOut`",
+        by_subject(LeaveOneSubjectOut()),
+        {"scikit-learn": by_subject(model_selection.LeaveOneGroupOut())},
+        **BY_SAMPLES,
+    ),
+    Call(
+        "`LeaveOneBatchOut`",
+        splitting(lambda y, groups, batches: LeaveOneBatchOut().split(y, y, groups, batches=batches)),
+        {"scikit-learn": splitting(lambda y, groups, batches: model_selection.LeaveOneGroupOut().split(y, y, batches))},
+        **BY_SAMPLES,
+    ),
+    Call("`train`, a filter and a lasso", training, {"scikit-learn": fitting}),
     Call("`evaluate`, 5 folds, a filter and a lasso", evaluating(0), {"scikit-learn": cross_validating}),
-    Call("The same with 19 permutations", evaluating(19), {"scikit-learn": permuting}, sizes=SIZES[:2]),
+    Call("The same with 19 permutations", evaluating(19), {"scikit-learn": permuting}),
     Call("`validate` with 200 permutations", validating, {"scikit-learn": validating_by_hand}),
 ]

@@ -31,23 +31,87 @@ def samples_in_columns(study):
 
 
 def olink(study):
-    n, p = study.X.shape
-    sample, assay = np.repeat(np.arange(n), p), np.tile(np.arange(p), n)
+    """In parts, as a biobank's export has 150 million rows."""
+    p = len(study.names)
     of_assay = {"OlinkID": "OID" + study.names, "UniProt": "P" + study.names, "Assay": study.names}
-    columns = {"SampleID": pa.array(study.samples.index).take(sample)}
-    columns |= {name: pa.array(labels).take(assay) for name, labels in of_assay.items()}
-    columns |= {"Panel": pa.repeat("Neurology", n * p), "PlateID": pa.array(study.samples["batch"]).take(sample)}
-    columns |= {"QC_Warning": pa.repeat("PASS", n * p), "LOD": study.X.min(axis=0).round(4)[assay] + 0.5}
-    return pa.table(columns | {"NPX": study.X.ravel().round(4)})
+    of_assay = {name: pa.array(labels) for name, labels in of_assay.items()}
+    limits = study.X.min(axis=0).round(4) + 0.5
+    for rows in np.array_split(np.arange(len(study.X)), 1 + study.X.size // 2**22):
+        sample, assay = np.repeat(rows, p), np.tile(np.arange(p), len(rows))
+        columns = {"SampleID": pa.array(study.samples.index).take(sample)}
+        columns |= {name: labels.take(assay) for name, labels in of_assay.items()}
+        columns |= {"Panel": pa.repeat("Neurology", len(assay)), "PlateID": pa.array(study.samples.batch).take(sample)}
+        columns |= {"QC_Warning": pa.repeat("PASS", len(assay)), "LOD": limits[assay]}
+        yield pa.table(columns | {"NPX": study.X[rows].ravel().round(4)})
+
+
+def as_text(parts, separator=",", above=lambda study: "", below=""):
+    def write(study, path):
+        with path.open("wb") as file:
+            file.write(above(study).encode())
+            for number, table in enumerate(parts(study)):
+                options = {"include_header": not number, "delimiter": separator, "quoting_style": "none"}
+                batch_size = 2**25 // table.num_columns
+                pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(batch_size=batch_size, **options))
+            file.write(below.encode())
+
+    return write
 
 
 def as_csv(layout):
-    def write(study, path):
-        table = layout(study)
-        options = pyarrow.csv.WriteOptions(batch_size=2**25 // table.num_columns, quoting_style="none")
-        pyarrow.csv.write_csv(table, path, options)
+    return as_text(lambda study: [layout(study)])
 
-    return write
+
+def export(tool, text, sample="{}", table="log", above=lambda study: "", below="", skiprows=0):
+    """A tool's table with a row per feature: the columns of `text`, ids first, and then one for each sample."""
+
+    def parts(study):
+        values = [column.round(4) for column in study.X]
+        yield pa.table(
+            [*[pa.array(study.names)] * len(text), *values], [*text, *study.samples.index.map(sample.format)]
+        )
+
+    def by_pandas(path):
+        return pd.read_csv(path, sep="\t", skiprows=skiprows, comment=below[:1] or None, index_col=text).T
+
+    return reading(tool, as_text(parts, "\t", above, below), {"pandas": by_pandas}, table)
+
+
+def plate_export(tool, lines):
+    """A plate has at most some hundred wells and analytes."""
+    return reading(tool, lambda study, path: path.write_text("\n".join(lines(study))), {}, "counts", SIZES[:1])
+
+
+def luminex(study):
+    yield from ("Program,xPONENT", "DataType:,Median", ",".join(["Location", "Sample", *study.names]))
+    for well, (sample, values) in enumerate(study.frame.iterrows(), 1):
+        yield ",".join([f'"{well}(1,A{well})"', sample, *values.astype(str)])
+
+
+def bioplex(study):
+    yield "Analyte,Type,Well,Description,Obs Conc"
+    for well, (sample, values) in enumerate(study.frame.iterrows(), 1):
+        yield from (f"{analyte},X{well},A{well},{sample},{value}" for analyte, value in values.items())
+
+
+def result_table(study):
+    return pd.DataFrame(study.X[:4].T, study.names, ["effect", "statistic", "p_value", "q_value"])
+
+
+def result_by_pandas(study):
+    def call(path=study.folder / "by_pandas.csv"):
+        result_table(study).to_csv(path)
+        return figure(pd.read_csv(path, index_col=0, float_precision="round_trip"))
+
+    return call
+
+
+def result_and_back(study):
+    def call(path=study.folder / "result.csv"):
+        io.write(result_table(study), path)
+        return figure(io.read_result(path))
+
+    return call
 
 
 def as_parquet(study, path):
@@ -74,7 +138,7 @@ def reading(what, write, peers, table="log", sizes=tuple(SIZES)):
     return Call(f"`io.read`, {what}", ours, {tool: contender(read) for tool, read in peers.items()}, table, sizes)
 
 
-def writing(ending, peers, sizes=tuple(SIZES)):
+def writing(ending, peers):
     def contender(write, content):
         def prepare(study):
             path, data = study.folder / f"written{ending}", content(study)
@@ -83,7 +147,7 @@ def writing(ending, peers, sizes=tuple(SIZES)):
         return prepare
 
     ours = contender(io.write, lambda study: study.data())
-    return Call(f"`io.write`, {ending}", ours, {tool: contender(*peer) for tool, peer in peers.items()}, sizes=sizes)
+    return Call(f"`io.write`, {ending}", ours, {tool: contender(*peer) for tool, peer in peers.items()})
 
 
 def transposed(path):
@@ -97,10 +161,31 @@ def pivoted(path):
 CALLS = [
     reading("CSV with samples in rows", as_csv(samples_in_rows), {"pandas": lambda p: pd.read_csv(p, index_col=0)}),
     reading("CSV with samples in columns", as_csv(samples_in_columns), {"pandas": transposed}),
-    reading("CSV of counts", as_csv(samples_in_columns), {"pandas": transposed}, "counts", SIZES[:3]),
-    reading("long Olink CSV", as_csv(olink), {"pandas": pivoted}, sizes=SIZES[:2]),
+    reading("CSV of counts", as_csv(samples_in_columns), {"pandas": transposed}, "counts"),
+    reading("long Olink CSV", as_text(olink), {"pandas": pivoted}),
+    export("MaxQuant", ["Protein IDs", "Gene names"], "LFQ intensity {}"),
+    export("DIA-NN matrix", ["Protein.Group", "Genes"], "{}.raw"),
+    export("FragPipe", ["Protein ID", "Gene"], "{} MaxLFQ Intensity"),
+    export("Spectronaut, pivoted", ["PG.ProteinGroups", "PG.Genes"], "{}.PG.Quantity"),
+    export("featureCounts", ["Geneid", "Chr", "Length"], "{}.bam", "counts"),
+    export("GCT", ["Name", "Description"], above=lambda study: "#1.2\n{1}\t{0}\n".format(*study.X.shape), skiprows=2),
+    export(
+        "GEO",
+        ["ID_REF"],
+        above=lambda study: "!series_matrix_table_begin\n",
+        below="!series_matrix_table_end\n",
+        skiprows=1,
+    ),
+    plate_export("Luminex", luminex),
+    plate_export("Bio-Plex", bioplex),
     reading("Parquet", as_parquet, {"pandas": lambda path: pd.read_parquet(path).set_index("sample")}),
     reading(".h5ad", as_h5ad, {"anndata": lambda path: anndata.read_h5ad(path).X}),
-    writing(".csv", {"pandas": (pd.DataFrame.to_csv, lambda study: study.samples.join(study.frame))}, SIZES[:3]),
+    writing(".csv", {"pandas": (pd.DataFrame.to_csv, lambda study: study.samples.join(study.frame))}),
+    Call(
+        "`io.write` and `read_result`, a row per feature",
+        result_and_back,
+        {"pandas": result_by_pandas},
+        sizes=(*SIZES[:2], SIZES[4]),
+    ),
     writing(".h5ad", {"anndata": (anndata.AnnData.write_h5ad, lambda study: study.data().to_anndata())}),
 ]

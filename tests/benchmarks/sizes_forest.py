@@ -7,7 +7,7 @@ import numpy as np
 from sizes_differential import log_rank_products
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
-from sweep import SIZES, Call, R
+from sweep import Call, R
 
 from omicsig.forest import BalancedForestClassifier, ForestPanelClassifier
 
@@ -68,7 +68,6 @@ CALLS = [
         "`BalancedForestClassifier.predict_proba`, on 500 of the features",
         scoring(BalancedForestClassifier),
         {"scikit-learn": scoring(RandomForestClassifier)},
-        sizes=SIZES[:4],
     ),
     Call(
         "`ForestPanelClassifier`",

@@ -1,6 +1,6 @@
 """The figures beside scikit-learn's displays, lifelines or matplotlib by hand. Each is laid out and drawn as pixels.
 
-Figures that show a few dozen marks at any size are timed only where their data take work.
+Figures that show a few dozen marks of a finished result are timed at one size.
 """
 
 import lifelines
@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from scipy import ndimage, signal
 from scipy.cluster import hierarchy
 from scipy.special import expit, ndtr
-from sizes_results import ROLES, outcomes, scored, whole
+from sizes_results import MODELS, ROLES, centroids, outcomes, scored, selected, whole
+from sizes_spectra import given
 from sklearn.calibration import CalibrationDisplay
 from sklearn.decomposition import PCA
 from sklearn.metrics import ConfusionMatrixDisplay, RocCurveDisplay
@@ -18,8 +20,10 @@ from sklearn.preprocessing import scale
 from sweep import BY_SAMPLES, SIZES, Call
 
 import omicsig
-from omicsig import plot, survival
+from omicsig import plot, spectra, survival, validation
 from omicsig.stats import q_values
+from omicsig.swarm import particle_swarm
+from omicsig.zerosum import ZeroSumClassifierCV
 
 
 def drawn(prepare, draw):
@@ -114,6 +118,24 @@ def draw_lifelines(fitters, ax):
     lifelines.plotting.add_at_risk_counts(*fitters, ax=ax, fig=ax.figure, rows_to_show=["At risk"])
 
 
+def tuned(study):
+    return ZeroSumClassifierCV().fit(study.frame, study.y)
+
+
+def first_spectrum(study):
+    return given(study, "raw")[0]
+
+
+def spectrum_by_hand(raw, ax):
+    ax.plot(raw.mz, raw.intensity, label="spectrum")
+    ax.plot(raw.mz, ndimage.minimum_filter1d(raw.intensity, 51), label="baseline")
+    tops = signal.find_peaks(raw.intensity, height=2 * np.median(raw.intensity), distance=21)[0]
+    ax.plot(raw.mz[tops], raw.intensity[tops], "v", label="peaks")
+    for top in tops[np.argsort(raw.intensity[tops])[-8:]]:
+        ax.annotate(f"{raw.mz[top]:.0f}", (raw.mz[top], raw.intensity[top]))
+    ax.legend(loc="upper right")
+
+
 def call(name, prepare, peers, draw=None, **where):
     return Call(f"`plot.{name}`", drawn(prepare, draw or getattr(plot, name)), peers, **where or BY_SAMPLES)
 
@@ -127,7 +149,27 @@ CALLS = [
     call("calibration", scored, display(CalibrationDisplay, expit)),
     call("confusion", scored, display(ConfusionMatrixDisplay, lambda score: score > 0)),
     call("net_benefit", scored, {}, lambda result, ax: plot.net_benefit(result, 0.1, ax=ax)),
-    call("panel", scored, {}, sizes=SIZES[:1]),
+    *(
+        call(name, prepare, {}, sizes=SIZES[:1])
+        for name, prepare in {
+            "panel": scored,
+            "frequencies": selected,
+            "permutation_null": lambda study: scored(study, permutations=99, early_stop=False),
+            "comparison": lambda study: omicsig.compare(MODELS, study.data(), cv=3),
+            "panel_size": lambda study: validation.panel_size_curve(centroids(study), [5, 20]),
+            "learning_curve": lambda study: validation.learning_curve(centroids(study)),
+            "swarm_progress": lambda study: particle_swarm(lambda x: x * x, {"x": (-1, 1)}),
+        }.items()
+    ),
+    call("cv_curve", tuned, {}, sizes=SIZES[:2]),
+    call("regularization_path", tuned, {}, sizes=SIZES[:2]),
+    call(
+        "spectrum",
+        first_spectrum,
+        {"SciPy": drawn(first_spectrum, spectrum_by_hand)},
+        sizes=(*SIZES[:2], SIZES[4]),
+    ),
+    call("spectra_quality", lambda study: spectra.quality(given(study, "raw")), {}, sizes=(SIZES[0], *SIZES[2:4])),
     call("scores", scored, {"matplotlib": drawn(outcomes, scores_by_hand)}),
     call("scores_over_time", visits, {"matplotlib": drawn(visits, visits_by_hand)}),
     call(

@@ -12,7 +12,7 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from study_compare import Centroids
-from sweep import BY_SAMPLES, SIZES, Call, R
+from sweep import BY_SAMPLES, Call, R
 
 import omicsig
 from omicsig import Dataset, validation
@@ -190,6 +190,17 @@ def redraw(study, rng):
     return study.X[rows], study.y[rows]
 
 
+def locked(data):
+    model = make_pipeline(DifferentialSelector(k=20), Centroids())
+    return validation.locked_panel_leave_one_out(model, data).estimate
+
+
+def locked_by_hand(study):
+    panel, options = SelectKBest(k=20).fit_transform(study.X, study.y), {"cv": model_selection.LeaveOneOut()}
+    scores = model_selection.cross_val_predict(Centroids(), panel, study.y, method="decision_function", **options)
+    return metrics.roc_auc_score(study.y, scores)
+
+
 def threshold(model):
     return on(whole, lambda study: model.fit(study.X, study.y).predict(study.X_new)[study.y_new == 1].mean())
 
@@ -221,7 +232,7 @@ CALLS = [
         on(centroids, lambda result: validation.learning_curve(result, [0.25, 0.5, 0.75]).table.at[0.5, "estimate"]),
         {"scikit-learn": on(whole, learning_by_hand)},
     ),
-    Call("`stability`", on(selected, stability), {"pandas": on(selected, stability_by_hand)}, sizes=SIZES[:2]),
+    Call("`stability`", on(selected, stability), {"pandas": on(selected, stability_by_hand)}),
     Call(
         "`calibration`",
         on(scored, lambda result: validation.calibration(result).slope),
@@ -270,4 +281,5 @@ CALLS = [
         control_by_hand(lambda study, rng: (study.X, rng.permutation(study.y))),
     ),
     Call("`redrawn_training`", control(validation.redrawn_training), control_by_hand(redraw)),
+    Call("`locked_panel_leave_one_out`", on(data_of, locked), {"scikit-learn": on(whole, locked_by_hand)}),
 ]

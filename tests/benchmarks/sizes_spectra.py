@@ -126,6 +126,14 @@ def reading(function):
     return prepare
 
 
+def converting(function):
+    def prepare(study):
+        table = pd.DataFrame(stored(study, "raw"), study.samples.index, axis(study), copy=False)
+        return lambda: len(function(table))
+
+    return prepare
+
+
 def aligned(peaks, profiles):
     return spectra.warp(profiles, spectra.estimate_warps(peaks, spectra.find_landmarks(peaks)))[0].mz.mean()
 
@@ -174,7 +182,7 @@ def numpy_matches(peaks, masses):
     return pd.DataFrame({"peak": peak, "candidate": masses.index[ion % len(masses)], "error": peak / ions[ion] - 1})
 
 
-RAW, CLEAN = "profiles('raw')", "profiles('clean')"
+RAW, CLEAN, MATRIX = "profiles('raw')", "profiles('clean')", "matrix(stored('raw'), p)"
 CALLS = [
     Call(
         "`spectra.read`, text files",
@@ -183,7 +191,16 @@ CALLS = [
             "pandas": reading(lambda folder: [pd.read_csv(path) for path in folder.iterdir()]),
             "NumPy": reading(lambda folder: [np.loadtxt(path, delimiter=",", skiprows=1) for path in folder.iterdir()]),
         },
-        sizes=SIZES[:2],
+    ),
+    Call(
+        "`from_arrays`",
+        converting(lambda table: spectra.from_arrays(table.columns, table.to_numpy())),
+        maldiquant("length(lapply(seq_len(n), function(i) createMassSpectrum(blank@mass, raw[, i])))", raw=MATRIX),
+    ),
+    Call(
+        "`from_table`",
+        converting(spectra.from_table),
+        maldiquant("length(lapply(seq_len(n), function(i) createMassSpectrum(blank@mass, raw[, i])))", raw=MATRIX),
     ),
     Call(
         "`PeakExtractor`",

@@ -6,7 +6,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import VarianceThreshold
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
-from sweep import SIZES, Call, R
+from sweep import Call, R
 
 from omicsig import preprocessing as steps
 
@@ -160,9 +160,7 @@ PROTEINS = [
         {"combaters": timed(combaters, with_batch)},  # sva is slower
     ),
     Call("`ProteinSum`", grouped(steps.ProteinSum, COLUMNS_PER_GROUP), pandas_grouped("sum", min_count=1), "raw"),
-    Call(
-        "`sum_to_proteins`", timed(our_sums, long_table), {"pandas": timed(pandas_sums, long_table)}, "raw", SIZES[:2]
-    ),
+    Call("`sum_to_proteins`", timed(our_sums, long_table), {"pandas": timed(pandas_sums, long_table)}, "raw"),
 ]
 
 
@@ -303,7 +301,6 @@ COUNTS = [
         "`CorrelationFilter`",
         fitted(steps.CorrelationFilter(), with_near_copies),
         by_hand(find_correlation, with_near_copies),
-        sizes=SIZES[:4],  # 450,000 features take minutes, and NumPy would need 1.6 TB
     ),
 ]
 

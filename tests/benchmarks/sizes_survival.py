@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import mannwhitneyu
 from sklearn.pipeline import make_pipeline
 from statsmodels.duration.survfunc import SurvfuncRight, survdiff
-from sweep import BY_SAMPLES, SIZES, Call, R
+from sweep import BY_SAMPLES, Call, R
 
 from omicsig import survival
 from omicsig.stats import concordance
@@ -156,7 +156,6 @@ CALLS = [
             "best <- order(-coef)[1:5]; risk <- fit(t(X[best, ]), outcome)$coefficients %*% X_new[best, ]; "
             "with(everyone[-seq_len(n), ], concordancefit(Surv(duration, event), -risk[1, ]))$concordance",
         ),
-        sizes=SIZES[:3],
     ),
     Call(
         "`CoxPH`, 10 features",

@@ -11,20 +11,20 @@ def classifier(model):
     return lambda study: lambda: study.auc(model.fit(study.X, study.y).decision_function(study.X_new))
 
 
-def regressor(study):
-    def call():
-        predicted = zerosum.ZeroSumRegressorCV().fit(study.X, study.samples["level"]).predict(study.X_new)
+def regressor(model):
+    def call(study):
+        predicted = model.fit(study.X, study.samples["level"]).predict(study.X_new)
         return np.corrcoef(predicted, study.samples_new["level"])[0, 1]
 
-    return call
+    return lambda study: lambda: call(study)
 
 
-def cox(study):
-    def call():
-        risk = zerosum.ZeroSumCoxCV().fit(study.X, study.samples[["duration", "event"]]).predict(study.X_new)
+def cox(model):
+    def call(study):
+        risk = model.fit(study.X, study.samples[["duration", "event"]]).predict(study.X_new)
         return concordance(study.samples_new["duration"], study.samples_new["event"], risk)
 
-    return call
+    return lambda study: lambda: call(study)
 
 
 def path(study):
@@ -45,8 +45,10 @@ def glmnet(run):
     tuned <- function(y, family) {
       predict(cv.glmnet(X, y, family = family, standardize = FALSE), X_new, s = "lambda.min")
     }
-    short_path <- function(X, y, X_new, steps, ratio) {
-      fit <- glmnet(X, y, "binomial", standardize = FALSE, nlambda = steps, lambda.min.ratio = ratio)
+    ends <- Surv(samples$duration, samples$event)
+    c_index <- function(risk) concordance(Surv(new$duration, new$event) ~ c(risk), reverse = TRUE)$concordance
+    short_path <- function(X, y, X_new, steps, ratio, family = "binomial") {
+      fit <- glmnet(X, y, family, standardize = FALSE, nlambda = steps, lambda.min.ratio = ratio)
       predict(fit, X_new)[, length(fit$lambda)]
     }"""
     return {"glmnet": R("glmnet survival", run, setup)}
@@ -54,15 +56,18 @@ def glmnet(run):
 
 CALLS = [
     Call("`ZeroSumClassifierCV`", classifier(zerosum.ZeroSumClassifierCV()), glmnet("auc(tuned(y, 'binomial'))")),
-    Call("`ZeroSumRegressorCV`", regressor, glmnet("cor(tuned(samples$level, 'gaussian'), new$level)")),
     Call(
-        "`ZeroSumCoxCV`",
-        cox,
-        glmnet(
-            "risk <- tuned(Surv(samples$duration, samples$event), 'cox')[, 1];"
-            "concordance(Surv(new$duration, new$event) ~ risk, reverse = TRUE)$concordance"
-        ),
+        "`ZeroSumRegressorCV`",
+        regressor(zerosum.ZeroSumRegressorCV()),
+        glmnet("cor(tuned(samples$level, 'gaussian'), new$level)"),
     ),
+    Call("`ZeroSumCoxCV`", cox(zerosum.ZeroSumCoxCV()), glmnet("c_index(tuned(ends, 'cox'))")),
+    Call(
+        "`ZeroSumRegressor`",
+        regressor(zerosum.ZeroSumRegressor()),
+        glmnet("cor(short_path(X, samples$level, X_new, 5, 0.1, 'gaussian'), new$level)"),
+    ),
+    Call("`ZeroSumCox`", cox(zerosum.ZeroSumCox()), glmnet("c_index(short_path(X, ends, X_new, 5, 0.1, 'cox'))")),
     Call(
         "`ZeroSumClassifier`", classifier(zerosum.ZeroSumClassifier()), glmnet("auc(short_path(X, y, X_new, 5, 0.1))")
     ),
