@@ -1,9 +1,17 @@
+import os
+import pickle
 import threading
+import time
 
 import pytest
 
+import omicsig
+from omicsig._core.cache import Cache
 from omicsig._core.parallel import count_workers, in_parallel
 from omicsig._core.warnings import muted, warn
+from omicsig.datasets import simulate_study
+from omicsig.fusion import KernelFusionClassifierCV
+from omicsig.validation import _workers
 from omicsig.validation._workers import Workers
 
 
@@ -28,3 +36,35 @@ def test_a_tasks_error_reaches_the_caller():
 def test_folds_of_a_huge_table_run_one_at_a_time_by_default():
     threads = Workers([], None, table_cells=2**30).map(lambda _: threading.get_ident(), range(6), 6, "fold")
     assert set(threads) == {threading.get_ident()}
+
+
+@pytest.fixture
+def eager_for_processes(monkeypatch):
+    monkeypatch.setattr(_workers, "_TRIAL", 0)
+    monkeypatch.setattr(_workers, "_WORTH_PROCESSES", -1e9)
+
+
+@pytest.mark.usefixtures("eager_for_processes")
+@pytest.mark.parametrize("parts", [[], [KernelFusionClassifierCV()]], ids=["another's model", "ours"])
+def test_work_that_moves_to_processes_is_done_once_and_in_order(parts):
+    def task(item):
+        time.sleep(0.01)
+        return item, os.getpid()
+
+    items, processes = zip(*Workers(parts, 2).map(task, range(60), 60, "run"), strict=True)
+    assert items == tuple(range(60))
+    assert processes[0] == os.getpid() != processes[-1]
+
+
+@pytest.mark.usefixtures("eager_for_processes")
+def test_moving_to_processes_changes_no_result():
+    data, options = simulate_study(30, 60), {"cv": 3, "permutations": 40, "early_stop": False}
+    alone, moved = (omicsig.evaluate(KernelFusionClassifierCV(), data, n_jobs=n, **options) for n in (1, 2))
+    assert moved.null.tolist() == alone.null.tolist()
+    assert moved.scores.equals(alone.scores)
+
+
+def test_a_worker_keeps_one_calls_cache_between_tasks():
+    call, other_call = pickle.dumps(Cache()), pickle.dumps(Cache())
+    assert pickle.loads(call).get("key", lambda: 1) == pickle.loads(call).get("key", lambda: 2) == 1
+    assert pickle.loads(other_call).get("key", lambda: 3) == 3

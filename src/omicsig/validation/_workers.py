@@ -16,12 +16,13 @@ from omicsig._core.parallel import as_task, count_workers, one_blas_thread, prog
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_WORTH_PROCESSES = 10.0  # seconds of work, against about 3 to start a worker
+_TRIAL = 0.3  # seconds for which the use of the cores is watched, at least
+_WORTH_PROCESSES = 4.0  # seconds to be saved, against about 2 to start a worker
 _CELLS_AT_ONCE = 2**29  # a fit holds about four copies of its table, so this is 16 GB
 
 
 class Workers:
-    """Our estimators release the GIL, so threads serve them. Others get processes if there is enough work."""
+    """Work starts on threads, and moves to processes if the GIL would leave cores idle for long enough."""
 
     def __init__(self, parts: Sequence[Any], n_jobs: int | None, table_cells: int = 1) -> None:
         self._client = getattr(joblib.parallel.get_active_backend()[0], "client", None)  # Dask's
@@ -41,16 +42,24 @@ class Workers:
                 yield result
 
     def _results(self, function: Callable[[Item], Result], items: Iterator[Item], total: int) -> Iterator[Result]:
-        prefer = "threads"
-        if not self._compiled:
-            started = time.thread_time()
-            yield from (as_task(function, item) for item in itertools.islice(items, 1))
-            prefer = "processes" if (time.thread_time() - started) * (total - 1) > _WORTH_PROCESSES else prefer
-        if self._count == 1 or (prefer == "threads" and not self._thread_safe):
-            yield from (as_task(function, item) for item in items)
+        if self._client is not None:
+            yield from self._spread(function, items, self._count, "processes")
             return
-        parallel, sent = joblib.Parallel(self._count, prefer=prefer, return_as="generator"), self._sent_once(function)
-        yield from parallel(joblib.delayed(as_task)(sent, item) for item in items)
+        pace = _Pace(total, self._count)
+        # Another's model may never release the GIL, so one fit shows what is at stake before any is tied to a thread.
+        stages = [] if self._compiled else [(itertools.islice(items, 1), 1)]
+        for part, threads in [*stages, (pace.until_too_slow(items), self._count if self._thread_safe else 1)]:
+            for result in self._spread(function, part, threads, "threads"):
+                pace.done += 1
+                yield result
+        if pace.too_slow:
+            yield from self._spread(function, items, self._count, "processes")
+
+    def _spread(self, function: Callable[[Item], Result], items: Iterator[Item], count: int, prefer: str) -> Any:
+        if count == 1:
+            return (as_task(function, item) for item in items)
+        parallel, sent = joblib.Parallel(count, prefer=prefer, return_as="generator"), self._sent_once(function)
+        return parallel(joblib.delayed(as_task)(sent, item) for item in items)
 
     def _sent_once(self, function: Any) -> Any:
         """On Dask, a future of the function with all its data, so that tasks need not each carry them."""
@@ -63,6 +72,25 @@ class Workers:
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # that the task is large
                 self._sent[function] = self._client.submit(pickle.loads, cloudpickle.dumps(function), pure=False)
         return self._sent[function]
+
+
+class _Pace:
+    """How much of the time that the rest of the work will take is lost to idle cores."""
+
+    def __init__(self, total: int, cores: int) -> None:
+        self.done, self.too_slow, self._total, self._cores = 0, False, total, cores
+        self._started, self._worked = time.perf_counter(), time.process_time()
+
+    def until_too_slow(self, items: Iterator[Item]) -> Iterator[Item]:
+        """Hand out items, and leave the others in `items`."""
+        while True:
+            elapsed = time.perf_counter() - self._started
+            if self._cores > 1 and self.done and elapsed > _TRIAL:
+                idle = elapsed - (time.process_time() - self._worked) / self._cores
+                self.too_slow = idle / self.done * (self._total - self.done) > _WORTH_PROCESSES
+            if self.too_slow or not (item := list(itertools.islice(items, 1))):
+                return
+            yield item[0]
 
 
 def _shares_a_generator(part: Any) -> bool:
