@@ -7,6 +7,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from omicsig import StudyWarning, io
+from omicsig._core import table_source
 
 X = pd.DataFrame({"CRP": [1.5, 0, 3], "IL6": [1234.25, np.nan, 7]}, index=pd.Index(["001", "1", "NA"], name="sample"))
 LAYOUTS = {
@@ -178,3 +179,26 @@ def test_text_that_is_no_named_table_is_refused(tmp_path, content, cause):
 def test_rising_numbers_may_name_the_columns(tmp_path):
     (tmp_path / "peaks.csv").write_text("2009.1,2013.9,2020.5\n4.2,5.9,6.1\n7.3,8.2,9.4\n")
     assert io.read(tmp_path / "peaks.csv").X.shape == (2, 3)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_wide_parquet_table_in_row_groups_is_whole_and_its_faults_are_named(tmp_path, transposed):
+    ids, genes = pd.Index([f"S{i}" for i in range(40)], name="sample"), pd.Index([f"g{j}" for j in range(1200)])
+    expected = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 1200)), ids, genes).mask(lambda x: x > 2)
+    table = expected.T.rename_axis("gene") if transposed else expected.copy()
+    table.to_parquet(tmp_path / "x.parquet", row_group_size=17)
+    assert_frame_equal(io.read(tmp_path / "x.parquet").X, expected)
+    table[column := table.columns[-3]] = ["1.5"] * 30 + ["high"] * (len(table) - 30)
+    table.to_parquet(tmp_path / "x.parquet", row_group_size=17)
+    with pytest.raises(ValueError, match=f"'high' in column '{column}', row '{table.index[30]}'"):
+        io.read(tmp_path / "x.parquet")
+
+
+def test_text_that_several_threads_parse_keeps_its_order(save, monkeypatch):
+    monkeypatch.setattr(table_source, "_LEAST_BLOCK", 500)
+    monkeypatch.setattr(table_source, "_BLOCK_PER_COLUMN", 1)
+    monkeypatch.setattr(table_source.pa, "cpu_count", lambda: 4)
+    table = pd.DataFrame(np.arange(3000.0).reshape(-1, 3), [f"gene{j}" for j in range(1000)], ["S1", "S2", "S3"])
+    data = io.read(save(table.assign(about="two\nlines").to_csv(index_label="gene")))
+    assert_frame_equal(data.X, table.T.rename_axis("sample"))
+    assert set(data.features["about"]) == {"two\nlines"}

@@ -75,11 +75,16 @@ class TableSource:
         # Arrow pays for each word in each column, so the first try is with those that the first rows show.
         likely = {"", "NA", *missing, *NO_NUMBER.intersection(chain(*self.body))}
 
-        def parse(block: str, column_types: dict[str, pa.DataType], absent: Collection[str]) -> list[pa.RecordBatch]:
+        def parse(
+            block: str, column_types: dict[str, pa.DataType], absent: Collection[str], share: int | None = None
+        ) -> list[pa.RecordBatch]:
             data = block.encode() or b"\n"
+            threads = share is not None and len(data) > 1.5 * share
             return pyarrow.csv.read_csv(
                 pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=len(data), use_threads=False),
+                pyarrow.csv.ReadOptions(
+                    column_names=names, block_size=share if threads else len(data), use_threads=threads
+                ),
                 pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values='"' in block),
                 pyarrow.csv.ConvertOptions(
                     include_columns=list(types),
@@ -95,20 +100,20 @@ class TableSource:
         def batches_of(block: str, file: IO[str]) -> list[pa.RecordBatch]:
             if not self._is_loosely_quoted(block):
                 with suppress(pa.ArrowInvalid):
-                    return parse(block, types, likely)
+                    return parse(block, types, likely, share)
                 with suppress(pa.ArrowInvalid):  # a cell is no plain number
                     return parse(block, labels, likely | NO_NUMBER)
             return parse(self._evened(block, file), labels, likely | NO_NUMBER)
 
+        share = min(max(_LEAST_BLOCK, _BLOCK_PER_COLUMN * len(self.columns)), _MOST_BLOCK)  # of each thread
         with self._open() as file, self._parsing():
-            for block in self._blocks(file):
+            for block in self._blocks(file, min(share * pa.cpu_count(), _MOST_BLOCK)):
                 yield from batches_of(block, file)
 
-    def _blocks(self, file: IO[str]) -> Iterator[str]:
+    def _blocks(self, file: IO[str], size: int) -> Iterator[str]:
         """The text below the header, in pieces of whole lines."""
         for _ in islice(split_rows(self._lines(file), self.separator), self.start):
             pass
-        size = min(max(_LEAST_BLOCK, _BLOCK_PER_COLUMN * len(self.columns)), _MOST_BLOCK)
         while block := file.read(size) + next(self._lines(file), ""):
             if self.end_mark and self.end_mark in block:
                 yield block[: block.rfind("\n", 0, block.index(self.end_mark)) + 1]

@@ -169,11 +169,13 @@ class Table(TableSource):
         """The `text` columns, labelled by position, and the `numbers` columns. Empty rows are left out."""
         pieces = list(self.chunks(text, numbers, missing, order=order))
         n_rows = sum(len(values) for _, values in pieces)
-        cells, values = np.empty((n_rows, len(text)), dtype=object), np.empty((n_rows, len(numbers)), order=order)
+        cells, is_whole = np.empty((n_rows, len(text)), dtype=object), len(pieces) == 1 and pieces[0][1].flags.owndata
+        values = pieces[0][1] if is_whole else np.empty((n_rows, len(numbers)), order=order)
         while pieces:  # each is freed once it is copied
             labels, block = pieces.pop()
             rows, n_rows = slice(n_rows - len(block), n_rows), n_rows - len(block)
-            values[rows] = block
+            if not is_whole:
+                values[rows] = block
             for j, column in enumerate(labels):
                 cells[rows, j] = cleaned(column)
         unnamed = np.flatnonzero((cells[:, :1] == "").all(axis=1))
