@@ -136,8 +136,9 @@ class Timing:
 def measure(contender, study, limit):
     """Time a contender, and stop it after `limit` seconds of user time.
 
-    Short calls are repeated for half a second. So is, once, a call of under 6 s that spent a fifth of them in the
-    system: a virtual machine can take 30 times as long to hand out memory that has lain idle for some seconds.
+    Short calls are repeated for half a second. A call of under 1 s may have loaded compiled code, and is repeated
+    once. So is one of under 6 s that spent a fifth of them in the system: a virtual machine can take 30 times as long
+    to hand out memory that has lain idle for some seconds.
     """
     if isinstance(contender, R):
         return _in_r(contender, study, limit)
@@ -190,7 +191,7 @@ def _in_child(contender, study, sender):
         sender.send("started")
         system = os.times().system
         while (sum(times) < 0.5 and len(times) < 30) or (
-            len(times) == 1 and times[0] < min(6, 5 * (os.times().system - system))
+            len(times) == 1 and times[0] < np.clip(5 * (os.times().system - system), 1, 6)
         ):
             start = time.process_time()
             figure = call()

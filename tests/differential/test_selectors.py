@@ -58,3 +58,14 @@ def test_by_count_or_false_discovery_rate(selector, settings, count):
 def test_bad_settings_are_named(data, selector, settings, message):
     with pytest.raises(ValueError, match=message):
         selector(**settings).fit(data.X, data.y)
+
+
+@pytest.mark.parametrize("k", [1, 7, 60, 199, 500])
+def test_the_features_kept_are_those_with_the_lowest_p_values_whatever_their_degrees_of_freedom(k):
+    rng = np.random.default_rng(k)
+    y = np.arange(24) % 2
+    X = rng.normal(size=(24, 200)) * rng.lognormal(0, 2, 200) + np.outer(y, rng.normal(size=200))
+    X[rng.random(X.shape) < rng.uniform(0, 0.95, 200)] = np.nan
+    selector = DifferentialSelector(k).fit(X, y)
+    assert np.isnan(selector.pvalues_).any()
+    assert set(selector.get_support(indices=True)) == set(np.argsort(selector.pvalues_, kind="stable")[:k])

@@ -30,7 +30,7 @@ def raw(data):
 
 
 def probes(data):
-    return replaced(data, raw(data).X.set_axis([str(place) for place in range(data.X.shape[1])], axis=1))
+    return replaced(data, (1000 * raw(data).X).set_axis([str(place) for place in range(data.X.shape[1])], axis=1))
 
 
 PAIRS = {place: f"set{place // 2}" for place in range(200)}

@@ -56,8 +56,13 @@ def test_rma_names_what_it_cannot_take(probes):
     X, sets = probes
     with pytest.raises(ValueError, match="raw intensities, not logs"):
         RMA(sets).fit(np.log2(X) - 8)
+    for background in (True, False):
+        with pytest.raises(ValueError, match="as logs do"):
+            RMA(sets, background=background).fit(np.log2(X))
+    with pytest.raises(ValueError, match="row 0 reach only"):
+        RMA(sets).fit(X).transform(np.log2(X))
     with pytest.raises(ValueError, match="Row 1 has too few distinct"):
-        RMA(sets).fit(np.vstack([X[0], np.ones(X.shape[1])]))
+        RMA(sets).fit(np.vstack([X[0], np.full(X.shape[1], 100)]))
     with pytest.raises(ValueError, match="probe_sets describes 'p1'"):
         RMA({"p1": "set"}).fit(X)
 

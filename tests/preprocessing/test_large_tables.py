@@ -6,11 +6,15 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata
 
+from omicsig._core import cellwise
 from omicsig.preprocessing import (
     RUV,
     ComBat,
     CorrelationFilter,
     DetectionLimits,
+    LogIntensity,
+    LogTransformer,
+    LowValueImputer,
     ProbesToGenes,
     ProteinSum,
     QuantileNormalizer,
@@ -33,6 +37,11 @@ def logs(request):
     return pd.DataFrame(values, copy=False)
 
 
+@pytest.fixture(autouse=True)
+def compiled_as_for_a_larger_table(monkeypatch):
+    monkeypatch.setattr(cellwise, "COMPILED_FROM", 100_000)
+
+
 @pytest.mark.parametrize("share", [0.5, 0.75])
 def test_quantiles_of_rows(logs, share):
     assert_allclose(row_quantiles(logs.to_numpy(), share), logs.T.quantile(share), rtol=1e-14)
@@ -50,6 +59,25 @@ def test_variances_minima_and_sums(logs):
     assert_allclose(VarianceFilter().fit(logs).variances_, logs.var().fillna(0), atol=1e-12)
     assert_array_equal(DetectionLimits().fit_transform(logs), np.where(logs.isna(), logs.min() / 2, logs))
     assert_allclose(np.nansum(TotalSumNormalizer().fit_transform(logs), axis=1), logs.sum(axis=1).median())
+
+
+def test_zeros_are_undetected(logs):
+    raw = (2**logs).fillna(0)
+    assert_allclose(LogIntensity().fit_transform(raw), logs)
+    assert_array_equal(DetectionLimits().fit_transform(raw), np.where(raw > 0, raw, raw[raw > 0].min() / 2))
+
+
+@pytest.mark.parametrize("gaps", [True, False])
+@pytest.mark.parametrize(
+    "step", [LogIntensity, LogTransformer, LowValueImputer, DetectionLimits, TotalSumNormalizer, VarianceFilter]
+)
+def test_infinity_is_found_and_named(logs, step, gaps):
+    table = logs.copy() if gaps else logs.fillna(20)
+    for row in (0, 7):
+        spoilt = table.copy()
+        spoilt.iloc[row, 80] = np.inf
+        with pytest.raises(ValueError, match=f"infinity, found in feature 80 of sample {row}"):
+            step().fit(spoilt)
 
 
 def test_groups_of_columns(logs):

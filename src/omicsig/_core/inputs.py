@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from omicsig._core.arrays import Floats
-from omicsig._core.blocks import tiles
+from omicsig._core.blocks import is_row_major, tiles
 from omicsig._core.text import counted, listed, plain
 
 WIDEST_LOG_RANGE = 200  # no instrument spans 60 orders of magnitude, and raw intensities differ by far more
@@ -56,9 +56,12 @@ def name_cell(X: Any, row: int, column: int) -> str:
 
 def require_finite(values: Floats, X: Any, owner: str, *, allow_nan: bool = False) -> None:
     """Refuse infinity, and NaN unless allowed. `values` is `X` as a matrix."""
+    lines = values if is_row_major(values) else values.T
     with np.errstate(all="ignore"):
-        if not any(np.isinf(values[tile]).any() for tile in tiles(values)) if allow_nan else np.isfinite(values.sum()):
+        if not np.isnan(lines[:1]).any() and np.isfinite(np.vecdot(lines, lines)).all():  # the quickest pass there is
             return
+    if allow_nan and not any(np.isinf(values[tile]).any() for tile in tiles(values)):
+        return
     bad = np.isinf(values) if allow_nan else ~np.isfinite(values)
     if bad.any():
         row, column = np.unravel_index(np.argmax(bad), bad.shape)

@@ -5,8 +5,10 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import overload
 
 from omicsig._core.arrays import Floats
+from omicsig._core.cellwise import choose
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -29,10 +31,24 @@ def read_only(X: Floats) -> Floats:
 
 def kernel(function: Function) -> Function:
     """Compile on first call, without the GIL, and cache the result where a cache can be written."""
+    return cast(Function, _cached(numba.njit, function, **_OPTIONS))
+
+
+def cell_kernel(function: Callable[..., Any]) -> Any:
+    """A function of single numbers as a compiled ufunc."""
+    return _cached(numba.vectorize, function, [numba.float64(*[numba.float64] * function.__code__.co_argcount)])
+
+
+def _cached(compiler: Any, function: Callable[..., Any], *signatures: Any, **options: Any) -> Any:
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return compiler(*signatures, cache=True, **options)(function)
     except RuntimeError:  # no writable cache folder
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        return compiler(*signatures, **options)(function)
+
+
+@overload(choose, strict=False)
+def _choose_one(condition: Any, first: Any, second: Any) -> Any:
+    return lambda condition, first, second: first if condition else second
 
 
 def subkernel(function: Function) -> Function:

@@ -15,6 +15,7 @@ import pandas as pd
 
 from omicsig._core.arrays import Floats, Ints, Mask, Values
 from omicsig._core.blocks import by_tiles
+from omicsig._core.cellwise import choose, for_each_cell
 from omicsig._core.mixed import Table, as_array, columns_at, side_by_side
 from omicsig._core.text import listed
 
@@ -88,7 +89,11 @@ class Affine(ColumnWise, kind="affine"):
     shift: Floats | float = 0.0
 
     def apply(self, X: Floats) -> Floats:
-        return by_tiles(lambda x, a, b, c: (x - a) * b + c, X, self.centre, self.scale, self.shift)
+        return for_each_cell(_affine, X, self.centre, self.scale, self.shift)
+
+
+def _affine(x: Floats, centre: Floats, scale: Floats, shift: Floats) -> Floats:
+    return (x - centre) * scale + shift
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,10 +113,11 @@ class Impute(ColumnWise, kind="impute"):
     takes_nan = True
 
     def apply(self, X: Floats) -> Floats:
-        def filled(x: Floats, fill: Floats) -> Floats:
-            return np.where(np.isnan(x), fill, x)
+        return for_each_cell(_filled, X, self.fill)
 
-        return by_tiles(filled, X, self.fill)
+
+def _filled(x: Floats, fill: Floats) -> Floats:
+    return choose(np.isnan(x), fill, x)
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +135,9 @@ class Log(ColumnWise, kind="log"):
                 "If it stands for a value below detection, make it NaN and impute it."
             )
             raise ValueError(msg)
+        return self.of_checked(X)
+
+    def of_checked(self, X: Floats) -> Floats:
         logs = by_tiles(lambda x: np.log2(x + self.offset), X) if self.offset else np.log2(X)
         return logs if self.base == 2 else np.divide(logs, np.log2(self.base), out=logs)
 

@@ -15,6 +15,7 @@ from omicsig.dataset import Dataset
 from omicsig.differential._counts_model import Dispersions, estimate_dispersions, fit_model, likelihood_ratio
 from omicsig.differential._design import Design, indicators, read_study
 from omicsig.differential._selection import SignificanceSelector
+from omicsig.differential._statistics import Findings
 from omicsig.differential._table import result_table
 from omicsig.preprocessing._count_operations import require_counts
 from omicsig.preprocessing._counts import TakesCounts, TMMNormalizer
@@ -135,7 +136,7 @@ class CountTestSelector(TakesCounts, SignificanceSelector):
         counts = self._read_training(X)
         design = Design.of(y, groups, samples, n_samples=len(counts), batch=self.batch, covariates=self.covariates)
         test, read = run_test(counts, design), counts.any(axis=0)
-        self._keep(np.where(read, test.p_value, np.nan), np.where(read, test.statistic, np.nan))
+        self._keep(Findings(np.where(read, test.statistic, np.nan), np.where(read, test.p_value, np.nan)))
         self.normalization_ = TMMNormalizer().fit(counts).prediction_operations() if self.normalize else []
         return self
 

@@ -4,9 +4,11 @@ from numbers import Integral
 
 import numpy as np
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from omicsig._core.arrays import Floats
 from omicsig._core.estimator import Selector
+from omicsig.differential._statistics import Findings
 from omicsig.stats import q_values
 
 DEFAULT_COUNT = 50
@@ -28,20 +30,28 @@ class SignificanceSelector(Selector):
     k: int | None
     fdr: float | None
 
-    def _keep(self, p_value: Floats, statistic: Floats) -> None:
-        """Choose by p-value, and by the size of `statistic` where those tie. Untested features (NaN) come last."""
+    def _keep(self, findings: Findings) -> None:
         if self.k is not None and (not isinstance(self.k, Integral) or self.k < 1):
             msg = f"k is a number of features, 1 or more; got {self.k!r}. For a false discovery rate, pass fdr=."
             raise ValueError(msg)
-        self.scores_, self.pvalues_, self.qvalues_ = statistic, p_value, q_values(p_value)
+        self.scores_, self._findings = findings.statistic, findings
         count = self.k or DEFAULT_COUNT
         if self.fdr is not None:
             require_fdr(self.fdr)
             count = int(np.clip((self.qvalues_ <= self.fdr).sum(), 1, self.k))
-        self.support_ = np.zeros(len(p_value), dtype=bool)
-        last = min(count, len(p_value)) - 1
-        best = np.flatnonzero(~(p_value > np.partition(p_value, last)[last]))  # few are left to sort
-        self.support_[best[np.lexsort((-np.abs(statistic[best]), p_value[best]))[:count]]] = True
+        self.support_ = np.zeros(len(self.scores_), dtype=bool)
+        self.support_[findings.best(count)] = True
+
+    @property
+    def pvalues_(self) -> Floats:
+        """Each feature's p-value in the training samples."""
+        check_is_fitted(self, "scores_")
+        return self._findings.p_value
+
+    @property
+    def qvalues_(self) -> Floats:
+        """The p-values after the adjustment of Benjamini and Hochberg."""
+        return q_values(self.pvalues_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -66,8 +66,7 @@ class DifferentialSelector(SignificanceSelector):
         require_choice("test", self.test, _TESTS)
         X = self._read_training(X)
         design = Design.of(y, groups, samples, n_samples=len(X), batch=self.batch, covariates=self.covariates)
-        findings = without_constants(_TESTS[self.test], X, design, constant_features(X, design))
-        self._keep(findings.p_value, findings.statistic)
+        self._keep(without_constants(_TESTS[self.test], X, design, constant_features(X, design)))
         return self
 
     def __sklearn_tags__(self) -> Tags:

@@ -1,12 +1,13 @@
 """The moderated t-test and the rank-sum test, on arrays."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc, stdtr
+from scipy.special import chdtrc, fdtrc, ndtri, stdtr
 
-from omicsig._core.arrays import Floats, Mask
+from omicsig._core.arrays import Floats, Ints, Mask
 from omicsig._core.blocks import take_columns
 from omicsig.differential._design import Design
 from omicsig.differential._linear import Estimate, LinearModel
@@ -20,9 +21,31 @@ class Findings:
     """Per feature. With two classes, `statistic` is positive where the second is higher."""
 
     statistic: Floats
-    p_value: Floats
+    known_p: Floats | None  # None for a t statistic, whose p-values take longer than the rest of its test
     effect: Floats | None = None  # the difference of the means of what was tested, if it was found on the way
     auc: Floats | None = None  # likewise
+    df: Floats | None = None  # of a t statistic
+
+    @cached_property
+    def p_value(self) -> Floats:
+        return self._p_values(slice(None))
+
+    def _p_values(self, places: Ints | slice) -> Floats:
+        if self.known_p is not None:
+            return self.known_p[places]
+        assert self.df is not None
+        return 2 * stdtr(self.df[places], -np.abs(self.statistic[places]))
+
+    def best(self, count: int) -> Ints:
+        """The features with the lowest p-values, and of those that tie the largest statistics. NaN comes last."""
+        size, last = np.abs(self.statistic), min(count, len(self.statistic)) - 1
+        if self.known_p is not None:
+            rivals = np.flatnonzero(~(self.known_p > np.partition(self.known_p, last)[last]))
+        else:  # no t has a lower p-value than the normal distribution gives it
+            largest = np.argpartition(-size, last)[: last + 1]
+            bar = np.minimum(-ndtri(self._p_values(largest).max() / 2), size[largest].min())
+            rivals = np.flatnonzero(~(size < 0.999 * bar))
+        return rivals[np.lexsort((-size[rivals], self._p_values(rivals)))[:count]]
 
 
 Procedure = Callable[[Floats, Design], Findings]
@@ -46,7 +69,8 @@ def without_constants(test: Procedure, X: Floats, design: Design, constant: Mask
     if constant.all():
         return Findings(*np.full((2, len(constant)), np.nan))
     found = test(take_columns(X, np.flatnonzero(~constant)), design)
-    return Findings(**{name: spread(values, ~constant) for name, values in vars(found).items() if values is not None})
+    columns = {field.name: getattr(found, field.name) for field in fields(found)}
+    return replace(found, **{name: spread(values, ~constant) for name, values in columns.items() if values is not None})
 
 
 def spread(values: Floats, places: Mask) -> Floats:
@@ -76,8 +100,7 @@ def t_statistic(estimate: Estimate) -> Floats:
 
 
 def t_test(estimate: Estimate) -> Findings:
-    t = t_statistic(estimate)
-    return Findings(t, 2 * stdtr(estimate.df, -np.abs(t)), estimate.effect)
+    return Findings(t_statistic(estimate), None, estimate.effect, df=estimate.df)
 
 
 def moderated_test(X: Floats, design: Design) -> Findings:

@@ -118,7 +118,9 @@ def _view_columns(X: Any, views: Any) -> dict[str, Ints]:
 
 
 def _split_once(names: pd.Index) -> dict[str, Ints]:
-    return reuse(("views", *names.tolist()), lambda: split_views(names))
+    """The folds of an engine call mostly share their names, and to compare them is quicker than to hash them."""
+    seen, views = reuse(("views", len(names), names[0], names[-1]), lambda: (names, split_views(names)))
+    return views if seen.equals(names) else split_views(names)
 
 
 def short_names(names: pd.Index, views: tuple[str, ...]) -> Values:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from omicsig._core.arrays import Floats, Ints, Mask
-from omicsig._core.blocks import by_tiles, row_blocks
+from omicsig._core.blocks import row_blocks
+from omicsig._core.cellwise import choose, for_each_cell
 from omicsig._core.operations import ColumnWise, Narrowed, Operation
 from omicsig.preprocessing._background import estimate_background
 from omicsig.preprocessing._runs import columns_of_runs, summarize_runs
@@ -21,11 +22,11 @@ class FillUndetected(ColumnWise, kind="fill_undetected"):
     takes_nan = True
 
     def apply(self, X: Floats) -> Floats:
-        return by_tiles(fill_undetected, X, self.lower, self.fill)
+        return for_each_cell(fill_undetected, X, self.lower, self.fill)
 
 
 def fill_undetected(X: Floats, lower: Floats, fill: Floats | float) -> Floats:
-    return np.where((X > 0) & (lower <= X), X, fill)
+    return choose((X > 0) & (lower <= X), X, fill)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,11 +6,18 @@ from omicsig._core.arrays import Floats
 from omicsig.preprocessing._statistics import sorted_quantiles
 
 DENSITY_POINTS = 2**14
+_LARGEST_LOG, _MANY_PROBES = 24, 100  # a scanner has at most 20 bits, and some probe of so many is bright
+
+
+def require_unlogged(ordered: Floats, whose: str) -> None:
+    if len(ordered) >= _MANY_PROBES and ordered[-1] < _LARGEST_LOG:
+        msg = f"RMA takes raw intensities, but those of {whose} reach only {ordered[-1]:.3g}, as logs do."
+        raise ValueError(msg)
 
 
 def estimate_background(row: Floats, number: int) -> tuple[float, float, float]:
     """The mean and standard deviation of an array's background, and the rate of its signal, read off modes."""
-    ordered = np.sort(row)
+    require_unlogged(ordered := np.sort(row), f"row {number}")
     mean = _mode(ordered[: np.searchsorted(ordered, _mode(ordered))])
     below, above = ordered[: np.searchsorted(ordered, mean)], ordered[np.searchsorted(ordered, mean, "right") :]
     typical_signal = _mode(above - mean)

@@ -8,11 +8,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from omicsig._core.arrays import Floats
-from omicsig._core.blocks import tiles
 from omicsig._core.estimator import Selector
 from omicsig._core.operations import Clip, Operation
 from omicsig._core.text import listed
-from omicsig.preprocessing._array_operations import FillUndetected, fill_undetected
+from omicsig.preprocessing._array_operations import FillUndetected
 from omicsig.preprocessing._statistics import count_by_column
 from omicsig.preprocessing._step import Step, refuse_negatives, require_share
 
@@ -56,7 +55,7 @@ class DetectionFilter(Step, Selector):
         values = self._read_training(X)
         lower = _read_limit("lower", self.lower, self.input_features_, -np.inf)
         if self.lower is None:
-            detected = count_by_column(lambda tile: (tile > 0) | (tile < 0), values)
+            detected = count_by_column(lambda tile: np.abs(tile) > 0, values)
         else:
             detected = count_by_column(np.greater_equal, values, lower)
         self.detection_rate_ = detected / len(values)
@@ -108,16 +107,14 @@ class DetectionLimits(Step):
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Find each feature's smallest detected value."""
-        values = self._read_training(X)
+        values, lowest, _ = self._read_with_extremes(X)
         self.lower_ = _read_limit("lower", self.lower, self.input_features_, 0.0)
         self.upper_ = _read_limit("upper", self.upper, self.input_features_, np.inf)
         if np.any(self.upper_ <= np.maximum(self.lower_, 0)):
             msg = "Each upper limit must be above zero and above the feature's lower limit."
             raise ValueError(msg)
-        lowest, limits = np.full(values.shape[1], np.nan), np.broadcast_to(self.lower_, values.shape[1])
-        for rows, columns in tiles(values):
-            detected = fill_undetected(values[rows, columns], limits[columns], np.nan)
-            lowest[columns] = np.fmin(lowest[columns], np.fmin.reduce(detected, axis=0))
+        if ((lowest <= 0) | (lowest < self.lower_)).any():
+            lowest = np.fmin.reduce(FillUndetected(self.lower_, np.full(len(lowest), np.nan)).apply(values), axis=0)
         if (never := np.isnan(lowest)).any():
             msg = (
                 f"Features {listed(self._input_names()[never])} are not detected in any of the {len(values)} "

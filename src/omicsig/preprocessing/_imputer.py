@@ -54,9 +54,12 @@ class LowValueImputer(Step):
         if not 0 <= self.shift < np.inf:
             msg = f"shift is a number of standard deviations below the mean, such as 1.8; got {self.shift!r}."
             raise ValueError(msg)
-        values = self._read_training(X)
+        values, fill, _ = self._read_with_extremes(X)
         self.shift_ = float(self.shift) if self.method == "downshift" else None
-        fill = low_values(values, self.shift_) if self.by == "feature" else np.full(values.shape[1], np.nan)
+        if self.by != "feature":
+            fill[:] = np.nan
+        elif self.shift_ is not None:
+            fill = low_values(values, self.shift_)
         if (unknown := np.isnan(fill)).any():
             fill[unknown] = low_values(values.ravel(order="K")[:, None], self.shift_)
         if np.isnan(fill).any():

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from omicsig._core.arrays import Floats, Ints, Mask, Values
-from omicsig._core.blocks import by_tiles, row_blocks, tiles
+from omicsig._core.blocks import row_blocks, tiles
+from omicsig._core.cellwise import choose, for_each_cell
 from omicsig._core.operations import ColumnWise, Impute, Narrowed, Operation
 from omicsig.preprocessing._runs import columns_of_runs, summarize_runs
 from omicsig.preprocessing._statistics import moments, row_quantiles
@@ -22,7 +23,7 @@ def low_values(X: Floats, shift: float | None) -> Floats:
 
 
 def positive(X: Values) -> Floats:
-    return np.where(X > 0, X, np.nan)
+    return choose(X > 0, X, np.nan)
 
 
 def row_sums(X: Floats) -> Floats:
@@ -30,7 +31,7 @@ def row_sums(X: Floats) -> Floats:
     sums = np.zeros(len(X))
     for rows, columns in tiles(X):
         require_raw(tile := X[rows, columns])
-        sums[rows] += np.fmax(tile, 0).sum(axis=1)
+        sums[rows] += np.fmax(tile, zeros := np.zeros(tile.shape[1])) @ (zeros + 1)
     return sums
 
 
@@ -64,7 +65,7 @@ class PositiveOnly(ColumnWise, kind="positive_only"):
                 f"above {top[small[0]]:.3g}. If these are logs, give the raw values."
             )
             raise ValueError(msg)
-        return by_tiles(positive, X)
+        return for_each_cell(positive, X)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +90,9 @@ class ScaleToTotal(Operation, kind="scale_to_total"):
     takes_nan = True
 
     def apply(self, X: Floats) -> Floats:
-        sums = row_sums(X)
+        return self.given_sums(X, row_sums(X))
+
+    def given_sums(self, X: Floats, sums: Floats) -> Floats:
         if not sums.all():
             _require_values(np.isnan(np.fmax.reduce(X, axis=1)))
         return X * (self.total / np.where(sums > 0, sums, self.total))[:, None]

@@ -5,6 +5,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from omicsig._core.arrays import Floats
+from omicsig._core.inputs import to_matrix
 from omicsig._core.operations import Operation
 from omicsig._core.text import require_choice
 from omicsig.preprocessing._intensity_operations import LARGEST_LOG, ScaleToTotal, SubtractMedian, row_sums
@@ -64,8 +66,10 @@ class TotalSumNormalizer(Step):
 
     Attributes
     ----------
+    sums_ : ndarray of shape (n_samples,)
+        Those of the training samples.
     total_ : float
-        The median sum of the training samples.
+        Their median.
 
     Examples
     --------
@@ -77,9 +81,16 @@ class TotalSumNormalizer(Step):
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Find the sum that samples are scaled to."""
-        sums = row_sums(self._read_training(X))
+        values = to_matrix(X)
+        self.sums_ = sums = row_sums(values)
+        if not np.isfinite(sums).all():
+            self._check_values(values, X)
+        self._note_features(X, values.shape[1])
         self.total_ = float(np.median(sums[sums > 0])) if sums.any() else 1.0
         return self
+
+    def _transform_training(self, values: Floats) -> Floats:
+        return ScaleToTotal(self.total_).given_sums(values, self.sums_)
 
     def prediction_operations(self) -> list[Operation]:
         return [ScaleToTotal(self.total_)]

@@ -7,7 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from omicsig._core.arrays import Floats, Ints, Mask
-from omicsig._core.blocks import by_tiles, tiles
+from omicsig._core.blocks import tiles
+from omicsig._core.cellwise import for_each_cell
 from omicsig._core.inputs import require_log_scale
 from omicsig._core.operations import Log, Operation
 from omicsig._core.text import listed, require_choice
@@ -49,12 +50,14 @@ class LogIntensity(Step):
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Decide whether the table is raw."""
         require_choice("log", self.log, ("auto", True, False))
-        values = self._read_training(X)
-        highest = np.fmax.reduce(values, axis=0)
-        largest = np.fmax.reduce(highest)
+        values, lowest, highest = self._read_with_extremes(X)
+        _refuse_failed_runs(values, X)
+        smallest, largest = np.fmin.reduce(lowest), np.fmax.reduce(highest)
         self.log_ = _looks_raw(values, largest) if self.log == "auto" else bool(self.log)
-        self.log_scale_ = not self.log_ and bool(max(largest, -np.fmin.reduce(values, axis=None)) <= LARGEST_LOG)
-        self.all_large_ = self.log_ and not any(_could_be_logs(values[tile]).any() for tile in tiles(values))
+        self.log_scale_ = not self.log_ and bool(max(largest, -smallest) <= LARGEST_LOG)
+        self._all_positive = bool(smallest > 0)
+        parts = [lowest] if self._all_positive else (values[tile] for tile in tiles(values))
+        self.all_large_ = self.log_ and not any(_could_be_logs(part).any() for part in parts)
         if self.log == "auto" and self.log_ and values.shape[1] >= MANY_FEATURES:
             self._refuse_odd_columns(values, highest)
         return self
@@ -70,17 +73,13 @@ class LogIntensity(Step):
         return values if self.log_ else values.copy()
 
     def _transform_training(self, values: Floats) -> Floats:
-        return by_tiles(lambda tile: np.log2(positive(tile)), values) if self.log_ else values.copy(order="K")
+        if not self.log_:
+            return values.copy(order="K")
+        return np.log2(values) if self._all_positive else np.log2(kept := for_each_cell(positive, values), out=kept)
 
-    def _check_values(self, values: Floats, X: Any) -> None:
-        super()._check_values(values, X)
-        if values.shape[1] < MANY_FEATURES:
-            return
-        doubtful = np.flatnonzero(~(np.abs(values[:, :MANY_FEATURES]) > 0).any(axis=1))
-        if len(empty := doubtful[~(np.abs(values[doubtful]) > 0).any(axis=1)]):
-            found = f"Samples {listed(X.index[empty])}" if isinstance(X, pd.DataFrame) else f"Rows {listed(empty)}"
-            msg = f"{found} have no value at all, as after a failed run. Leave them out, as with Dataset.subset."
-            raise ValueError(msg)
+    def _read_new(self, X: Any, needed: Ints | None = None) -> Floats:
+        _refuse_failed_runs(values := super()._read_new(X, needed), X)
+        return values
 
     def _refuse_odd_columns(self, values: Floats, highest: Floats) -> None:
         """Logs would wipe out a 0/1 covariate, and one large covariate would have a table of logs logged again."""
@@ -96,6 +95,16 @@ class LogIntensity(Step):
                 "intensity_pipeline(clinical=[...]); else pass log=True for a raw table or log=False for a logged one."
             )
             raise ValueError(msg)
+
+
+def _refuse_failed_runs(values: Floats, X: Any) -> None:
+    if values.shape[1] < MANY_FEATURES:
+        return
+    doubtful = np.flatnonzero(~(np.abs(values[:, :MANY_FEATURES]) > 0).any(axis=1))
+    if len(empty := doubtful[~(np.abs(values[doubtful]) > 0).any(axis=1)]):
+        found = f"Samples {listed(X.index[empty])}" if isinstance(X, pd.DataFrame) else f"Rows {listed(empty)}"
+        msg = f"{found} have no value at all, as after a failed run. Leave them out, as with Dataset.subset."
+        raise ValueError(msg)
 
 
 def _could_be_logs(values: Floats) -> Mask:
@@ -145,8 +154,11 @@ class LogTransformer(Step):
         if not 1 < self.base < np.inf:
             msg = f"base must be above 1, such as 2 or 10; got {self.base!r}."
             raise ValueError(msg)
-        self._read_training(X)
+        self._read_with_extremes(X)
         return self
+
+    def _transform_training(self, values: Floats) -> Floats:
+        return Log(float(self.base), float(self.offset)).of_checked(values)
 
     def prediction_operations(self) -> list[Operation]:
         return [Log(float(self.base), float(self.offset))]

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from omicsig._core.arrays import Floats, Ints
 from omicsig._core.operations import Affine, Log, Operation, Select, run
 from omicsig.preprocessing._array_operations import GroupMedians, MatchQuantiles, RmaBackground
+from omicsig.preprocessing._background import require_unlogged
 from omicsig.preprocessing._groups import GroupSummary
 from omicsig.preprocessing._quantiles import normalize_quantiles
 from omicsig.preprocessing._runs import runs_of_equal_size
@@ -69,6 +70,8 @@ class RMA(GroupSummary):
         values = self._read_training(X)
         self._group(self._annotation("probe_sets", self.probe_sets).to_numpy())
         self.reference_, values = normalize_quantiles(run(self._correction(), values))
+        if not self.background:
+            require_unlogged(self.reference_, "these arrays")
         if self.reference_[0] <= 0:
             msg = f"Each of the {len(values)} sample(s) has an intensity of 0, which has no log. Pass background=True."
             raise ValueError(msg)

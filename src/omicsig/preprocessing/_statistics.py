@@ -24,6 +24,15 @@ def count_by_column(test: Callable[..., Mask], X: Floats, *others: Any) -> Ints:
     return counts
 
 
+def extremes(X: Floats) -> Floats:
+    """Each column's lowest and highest value, as two rows; NaN if it has none."""
+    found = np.full((2, X.shape[1]), np.nan)
+    for rows, columns in tiles(X):
+        for best, pick in zip(found[:, columns], (np.fmin, np.fmax), strict=True):
+            pick(best, pick.reduce(X[rows, columns], axis=0), out=best)
+    return found
+
+
 def moments(X: Floats) -> Moments:
     """Each column's count, mean and sum of squared deviations, without NaN; all 0 if it has no value."""
     # Measured from one of the column's own values, the squares keep their precision, and are 0 for a constant.
@@ -31,10 +40,11 @@ def moments(X: Floats) -> Moments:
     counts, sums, squares = np.full(X.shape[1], len(X)), np.zeros(X.shape[1]), np.zeros(X.shape[1])
     for rows, columns in tiles(X):
         deviations = X[rows, columns] - origin[columns]
-        if (gaps := np.isnan(deviations)).any():
-            deviations = np.where(gaps, 0.0, deviations)
-            counts[columns] -= _count(gaps)
-        sums[columns] += np.ones(len(deviations)) @ deviations
+        if np.isnan(totals := np.ones(len(deviations)) @ deviations).any():
+            counts[columns] -= _count(np.isnan(deviations))
+            deviations = np.fmax(deviations, 0) + np.fmin(deviations, 0)  # twice as fast as np.where
+            totals = np.ones(len(deviations)) @ deviations
+        sums[columns] += totals
         squares[columns] += np.einsum("ij,ij->j", deviations, deviations)
     shifts = sums / np.maximum(counts, 1)
     return counts, np.where(counts > 0, origin + shifts, 0.0), np.maximum(squares - shifts * sums, 0)

@@ -11,6 +11,7 @@ from omicsig._core.arrays import Floats, Mask, Values
 from omicsig._core.estimator import Transformer
 from omicsig._core.inputs import name_cell, to_matrix
 from omicsig._core.operations import run
+from omicsig.preprocessing._statistics import extremes
 
 
 class BaseStep(Transformer):
@@ -35,6 +36,17 @@ class Step(BaseStep):
         table = pd.DataFrame(values, X.index, X.columns, copy=False) if isinstance(X, pd.DataFrame) else values
         self.fit(table, y, **metadata)
         return self._transform_training(values)
+
+    def _read_with_extremes(self, X: Any) -> tuple[Floats, Floats, Floats]:
+        """`_read_training`, and each column's lowest and highest value, for a step that checks only their range."""
+        values = to_matrix(X)
+        ends = extremes(values)
+        try:
+            self._check_values(ends, None)
+        except ValueError:
+            self._check_values(values, X)  # which names the cell
+        self._note_features(X, values.shape[1])
+        return values, ends[0], ends[1]
 
     def _transform_training(self, values: Floats) -> Values:
         return run(self.prediction_operations(), values)

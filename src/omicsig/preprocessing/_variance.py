@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from omicsig._core.estimator import Selector
+from omicsig._core.inputs import to_matrix
 from omicsig.preprocessing._statistics import moments
 from omicsig.preprocessing._step import Step, require_share
 
@@ -36,8 +37,12 @@ class VarianceFilter(Step, Selector):
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Measure each feature's variance."""
         require_share("fraction", self.fraction)
-        values = self._read_training(X)
-        counts, _, squares = moments(values)
+        values = to_matrix(X)
+        with np.errstate(invalid="ignore"):
+            counts, _, squares = moments(values)
+        if not np.isfinite(squares).all() or (counts < len(values)).any():  # which saves a pass over a sound table
+            self._check_values(values, X)
+        self._note_features(X, values.shape[1])
         self.variances_ = squares / np.maximum(counts - 1, 1)
         if not self.variances_.any():
             msg = f"No feature varies among the {len(values)} sample(s), so none can be kept."

@@ -89,7 +89,7 @@ def _confirmed(by_rank: Findings, model: LinearModel, values: Floats) -> Finding
     """Raise each p-value to that of a test of the values, less each row's level, which sees a feature's true noise."""
     by_value = moderated_score_test(model, values - _median(values, axis=1))
     p_value = np.where(by_rank.statistic * by_value.statistic <= 0, 1, np.maximum(by_rank.p_value, by_value.p_value))
-    return replace(by_rank, p_value=p_value)
+    return replace(by_rank, known_p=p_value)
 
 
 def _median(values: Floats, axis: int) -> Floats:

@@ -86,7 +86,7 @@ class RankProductSelector(SignificanceSelector):
         design = Design.of(y, groups, samples, n_samples=len(X), batch=self.batch, covariates=self.covariates)
         test = partial(rank_score_test, window=read_window(self.window, times, design), statistic=self.statistic)
         findings = without_constants(test, X, design, constant_features(X, design))
-        self._keep(findings.p_value, findings.statistic)
+        self._keep(findings)
         return self
 
     def __sklearn_tags__(self) -> Tags:

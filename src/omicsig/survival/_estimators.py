@@ -13,6 +13,7 @@ from omicsig._core.subjects import encode_groups
 from omicsig._core.text import counted, listed
 from omicsig._core.warnings import warn
 from omicsig.differential._selection import SignificanceSelector
+from omicsig.differential._statistics import Findings
 from omicsig.stats._concordance import distinct_times
 from omicsig.stats._survival_model import SurvivalModel
 from omicsig.survival._cox import warn_separation
@@ -139,5 +140,5 @@ class CoxSelector(SignificanceSelector):
         subject, _ = encode_groups(groups, len(values))
         rows = FollowUp(np.ones(len(values), dtype=bool), duration, event, subject, None, columns, [])
         table = screen_columns(values, rows, self.ties)
-        self._keep(table["p_value"], table["score"])
+        self._keep(Findings(table["score"], table["p_value"]))
         return self

@@ -32,10 +32,12 @@ from omicsig.validation._tasks import Task, choose_task, require_made_for
 Job = tuple[int, Fold] | int  # a fold and its place among all folds, or the number of a null run
 
 
-def predict(task: Task, model: Any, study: Study, X: Any, fold: Fold, count: int = 0) -> Predictions:
-    """Score `X`, the test rows of the study's fold number `count`."""
+def predict(
+    task: Task, model: Any, study: Study, X: Any, fold: Fold, count: int = 0, *, calls: bool = True
+) -> Predictions:
+    """Score `X`, the test rows of the study's fold number `count`. The headline figure needs no `calls`."""
     rows = fold.test
-    score, call = task.respond(*_last_step(model, X))
+    score, call = task.respond(*_last_step(model, X), calls=calls)
     if (unscored := np.isnan(score).any(axis=1) | (call < 0)).any():
         msg = f"The model gave no score, or an unknown class, for samples {listed(study.frame.index[rows[unscored]])}."
         raise ValueError(msg)
@@ -167,7 +169,7 @@ class Runner:
 
     def _fit_and_score(self, study: Study, fold: Fold, run: int, count: int) -> tuple[Any, Predictions]:
         model = self._fit(study, fold.train, self._seed(run, count + 1), named=self.named)
-        return model, predict(self.task, model, study, study.X(fold.test, named=self.named), fold, count)
+        return model, predict(self.task, model, study, study.X(fold.test, named=self.named), fold, count, calls=not run)
 
     @contextlib.contextmanager
     def _working(self, what: str) -> Iterator[None]:

@@ -29,8 +29,8 @@ class Task:
     def truth(self, study: Study, rows: Ints) -> Floats:
         return study.y[rows].reshape(len(rows), -1)
 
-    def respond(self, model: Any, X: Any) -> tuple[Floats, Ints]:
-        """The scores and calls of a fitted model."""
+    def respond(self, model: Any, X: Any, *, calls: bool) -> tuple[Floats, Ints]:
+        """The scores and calls of a fitted model. Unless `calls` are asked for, they may be zeros."""
         score = np.asarray(model.predict(X), float).reshape(len(X), -1)
         if score.shape[1] > 1:
             msg = f"{type(model).__name__} predicts {score.shape[1]} columns, not one value or risk for each sample."
@@ -112,14 +112,16 @@ class Classes(Task):
     def truth(self, study: Study, rows: Ints) -> Floats:
         return self.numbered(study.y[rows])[:, None].astype(float)
 
-    def respond(self, model: Any, X: Any) -> tuple[Floats, Ints]:
+    def respond(self, model: Any, X: Any, *, calls: bool) -> tuple[Floats, Ints]:
         method, known = response_method(model), list(model.classes_)
         if method == "predict":
             call = self.numbered(model.predict(X))
             return np.eye(len(known))[call][:, len(known) == 2 :], call
         response = np.asarray(getattr(model, method)(X), float).reshape(len(X), -1)
-        follows_response = getattr(type(model), "predict", None) is Classifier.predict  # and so need not be run
-        call = self.numbered(model.classes_for(response) if follows_response else model.predict(X))
+        call = np.zeros(len(X), np.int64)
+        if calls:
+            follows_response = getattr(type(model), "predict", None) is Classifier.predict  # and so need not be run
+            call = self.numbered(model.classes_for(response) if follows_response else model.predict(X))
         if len(known) == 2:
             return orient(response, method, known, self.labels[1])[:, None], call
         return response[:, [known.index(label) for label in self.labels]], call
@@ -185,7 +187,7 @@ class Zones(Classes):
         reference = study.samples[study.outcome_columns[0]].to_numpy(float)[rows] if study.outcome_columns else zone
         return np.column_stack([zone, reference]).astype(float)
 
-    def respond(self, model: Any, X: Any) -> tuple[Floats, Ints]:
+    def respond(self, model: Any, X: Any, *, calls: bool) -> tuple[Floats, Ints]:
         return np.asarray(model.score_samples(X), float)[:, None], self.numbered(model.predict(X))
 
     statistic, pull, headline_figure = Task.statistic, Task.pull, Task.headline_figure

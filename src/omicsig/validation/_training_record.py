@@ -38,7 +38,7 @@ class TrainingRecord:
 
     def shared_subjects(self, study: Study) -> list[Any]:
         """The ids that a cohort has in common with the training data. Raises if its samples are the same."""
-        if self.columns.isin(study.frame.columns).all():
+        if (study.frame.columns.get_indexer(self.columns) >= 0).all():
             seen = [mark in self.samples for mark in _marks(study, self.columns)]
             if len(same := study.frame.index[study.labelled & seen]):
                 msg = (

@@ -237,7 +237,7 @@ class _Refits:
             study = alter(np.random.default_rng([runner.seed, number]))
             with muted():
                 model = runner.refit(study, f"Run {number + 1}")
-                score = predict(observed.task, model, cohort, X, fold).score
+                score = predict(observed.task, model, cohort, X, fold, calls=False).score
             return observed.task.statistic(replace(tested, score=score[tested.row]))[0]
 
         runs = Workers(runner.fitter.parts, n_jobs, self.study.frame.size).map(run, range(n_runs), n_runs, "run")
