@@ -1,12 +1,12 @@
 import os
-import pickle
 import threading
 import time
+import warnings
 
+import joblib
 import pytest
 
 import omicsig
-from omicsig._core.cache import Cache
 from omicsig._core.parallel import count_workers, in_parallel
 from omicsig._core.warnings import muted, warn
 from omicsig.datasets import simulate_study
@@ -64,7 +64,27 @@ def test_moving_to_processes_changes_no_result():
     assert moved.scores.equals(alone.scores)
 
 
-def test_a_worker_keeps_one_calls_cache_between_tasks():
-    call, other_call = pickle.dumps(Cache()), pickle.dumps(Cache())
-    assert pickle.loads(call).get("key", lambda: 1) == pickle.loads(call).get("key", lambda: 2) == 1
-    assert pickle.loads(other_call).get("key", lambda: 3) == 3
+@pytest.mark.usefixtures("eager_for_processes")
+def test_the_callers_warning_filters_hold_in_processes():
+    def task(_, caller=os.getpid()):  # noqa: B008
+        time.sleep(0.01)
+        if os.getpid() != caller:
+            warnings.warn("from a worker", UserWarning, stacklevel=1)
+
+    with warnings.catch_warnings(action="error", category=UserWarning), pytest.raises(UserWarning, match="a worker"):
+        list(Workers([], 2).map(task, range(60), 60, "run"))
+
+
+def test_a_worker_process_keeps_its_task_for_one_call():
+    for _ in range(2):
+        calls = []
+
+        def task(_, calls=calls):
+            calls.append(None)
+            return os.getpid(), len(calls)
+
+        with joblib.parallel_config("loky"):
+            done = list(Workers([KernelFusionClassifierCV()], 2).map(task, range(40), 40, "run"))
+        assert os.getpid() not in dict(done)
+        assert len(set(done)) == 40
+        assert min(count for _, count in done) == 1

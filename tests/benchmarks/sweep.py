@@ -37,8 +37,8 @@ class Study:
     "raw" (those as intensities) or "counts".
     """
 
-    def __init__(self, n_samples, n_features, table, folder):
-        rng, n = np.random.default_rng([n_samples, n_features]), n_samples + N_NEW
+    def __init__(self, n_samples, n_features, table, folder, seed=0):
+        rng, n = np.random.default_rng([n_samples, n_features, seed]), n_samples + N_NEW
         case = rng.permutation(n) % 2
         X = rng.standard_normal((n, n_features))
         level, loadings = rng.normal(20, 2, n_features), rng.normal(0, 0.25, (4, n_features))

@@ -4,10 +4,8 @@ Only pure functions of one sample, or of one pair of samples, belong here, keyed
 Such a value is the same in every fold, so reusing it cannot leak.
 """
 
-import functools
 import hashlib
 import threading
-import uuid
 from collections.abc import Callable, Hashable
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -27,10 +25,9 @@ class Cache:
         self._values: dict[Hashable, Any] = {}
         self._room = CAPACITY
         self._lock = threading.Lock()
-        self._name = uuid.uuid4()
 
-    def __reduce__(self) -> tuple[Callable[[uuid.UUID], "Cache"], tuple[uuid.UUID]]:
-        return _of_this_process, (self._name,)
+    def __reduce__(self) -> tuple[type["Cache"], tuple[()]]:
+        return Cache, ()  # another process starts its own
 
     def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         if key in self._values:
@@ -42,12 +39,6 @@ class Cache:
                 self._values[key] = value
                 self._room -= size
         return value
-
-
-@functools.lru_cache(maxsize=1)
-def _of_this_process(name: uuid.UUID) -> Cache:
-    """A worker process starts its own cache, and keeps it from one task of an engine call to the next."""
-    return Cache()
 
 
 active_cache: ContextVar[Cache | None] = ContextVar("active_cache", default=None)

@@ -28,6 +28,16 @@ def to_matrix(X: Any) -> Floats:
     return check_array(X, dtype=np.float64, ensure_all_finite=False)
 
 
+def odd_columns(X: pd.DataFrame, kinds: str) -> list[int]:
+    """The places of the columns whose type is of none of these kinds, of which "f" must be one."""
+    first = X.iloc[:1]
+    if X.shape[1] > 1 and (cells := first.values).dtype.kind == "f" and np.may_share_memory(cells, first.values):
+        return []  # one array holds them all, so there is no need to look at each
+    dtypes = X.dtypes
+    others = [dtype for dtype in dtypes.unique() if dtype.kind not in kinds]
+    return np.flatnonzero(dtypes.isin(others)).tolist() if others else []
+
+
 def refuse_text(column: pd.Series) -> None:
     """Raise if the column holds anything but numbers and gaps."""
     values = column.astype(object)

@@ -24,9 +24,9 @@ _COUNTING_REFERENCES: dict[str, Any] = {**_INNER_ONLY, "_nrt": True}
 
 def read_only(X: Floats) -> Floats:
     """`X` in C order and not writable, so that a kernel is compiled for one type whoever calls it."""
-    view = np.ascontiguousarray(X).view()
-    view.setflags(write=False)
-    return view
+    if (X := np.ascontiguousarray(X)).flags.writeable:
+        (X := X.view()).setflags(write=False)
+    return X
 
 
 def kernel(function: Function) -> Function:

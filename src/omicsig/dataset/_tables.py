@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from omicsig._core.inputs import refuse_text, require_unique
+from omicsig._core.inputs import odd_columns, refuse_text, require_unique
 from omicsig._core.text import counted, listed, spelling_key
 
 _SCALARS = ("string", "mixed-integer", "mixed-integer-float", "floating", "integer", "decimal", "boolean", "empty")
@@ -33,7 +33,7 @@ def own_table(X: Any, name: str = "X") -> pd.DataFrame:
     if not len(X):
         msg = f"{name} is empty: it has no samples."
         raise ValueError(msg)
-    odd = _odd_columns(X, "biuf")
+    odd = [X.columns[place] for place in odd_columns(X, "biuf")]
     numbers = X.drop(columns=odd) if odd else X
     values = numbers.to_numpy(np.float64, na_value=np.nan)
     table = sealed(values if _is_sealed(values) else np.array(values, order="C"), X.index, numbers.columns)
@@ -41,14 +41,6 @@ def own_table(X: Any, name: str = "X") -> pd.DataFrame:
         return table
     others = pd.DataFrame({label: _own_column(X[label]) for label in odd}, index=X.index)
     return reseal(pd.concat([table, others], axis=1)[X.columns])
-
-
-def _odd_columns(X: pd.DataFrame, kinds: str) -> list[Any]:
-    """The columns whose type is of none of these kinds."""
-    dtypes = X.dtypes.tolist()
-    if dtypes.count(np.dtype(np.float64)) == len(dtypes):
-        return []
-    return [label for label, dtype in zip(X.columns.tolist(), dtypes, strict=True) if dtype.kind not in kinds]
 
 
 def _is_sealed(values: np.ndarray) -> bool:
@@ -84,7 +76,7 @@ def sealed(values: np.ndarray, index: pd.Index, columns: pd.Index) -> pd.DataFra
 
 def is_numeric(X: pd.DataFrame) -> bool:
     """Whether a study's own table holds nothing but floats."""
-    return not _odd_columns(X, "f")
+    return not odd_columns(X, "f")
 
 
 def reseal(X: pd.DataFrame) -> pd.DataFrame:

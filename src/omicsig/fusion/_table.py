@@ -9,7 +9,7 @@ import pandas as pd
 
 from omicsig._core.arrays import Floats, Ints, Mask, Values
 from omicsig._core.cache import reuse
-from omicsig._core.inputs import name_cell, refuse_text, to_matrix
+from omicsig._core.inputs import name_cell, odd_columns, refuse_text, to_matrix
 from omicsig._core.kernel import read_only
 from omicsig._core.text import listed, plain
 from omicsig._core.views import split_views
@@ -184,12 +184,8 @@ def _encode(X: Any) -> tuple[Floats, Ints, Values | None]:
 
 def _categorical_columns(X: pd.DataFrame) -> list[int]:
     """Columns of categories or of text. Text among numbers is a faulty cell, and is refused."""
-    if X.iloc[:0].select_dtypes(np.float64).shape[1] == X.shape[1]:  # quicker than a look at each column's type
-        return []
-    dtypes = X.dtypes
-    others = [dtype for dtype in dtypes.unique() if dtype.kind not in "biuf"]
     places = []
-    for place in np.flatnonzero(dtypes.isin(others)) if others else ():
+    for place in odd_columns(X, "biuf"):
         column = X.iloc[:, place]
         if column.dtype.kind in "mM":
             msg = f"Column {column.name!r} holds dates or times. Turn it into a number, such as an age."

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_array
 
 from omicsig._core.arrays import Ints
 from omicsig._core.estimator import Estimator
-from omicsig._core.inputs import columns_by_name
+from omicsig._core.inputs import columns_by_name, odd_columns
 from omicsig._core.scoring import fitted_steps
 from omicsig._core.text import listed
 
@@ -103,8 +103,8 @@ def as_frame(result: Any, index: pd.Index) -> pd.DataFrame:
 
 def side_by_side(parts: Sequence[pd.DataFrame], names: pd.Index) -> pd.DataFrame:
     """A new table of parts that have the same rows. Floats become one array, which later steps need not copy."""
-    if all(set(part.dtypes.tolist()) <= {np.dtype(np.float64)} for part in parts):
-        values = np.concatenate([part.to_numpy() for part in parts], axis=1)
+    if not any(odd_columns(part, "f") for part in parts):
+        values = np.concatenate([part.to_numpy(np.float64, na_value=np.nan) for part in parts], axis=1)
         return pd.DataFrame(values, parts[0].index, names, copy=False)
     joined = pd.concat(parts, axis=1, ignore_index=True)
     joined.columns = names

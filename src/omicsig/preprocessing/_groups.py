@@ -159,8 +159,9 @@ class ProteinSum(GroupSummary):
         if self.top is not None and not (isinstance(self.top, Integral) and self.top > 0):
             msg = f"top is a number of columns per protein, or None for all; got {self.top!r}."
             raise ValueError(msg)
-        values = self._read_training(X)
-        refuse_negatives(values, X, "sums are taken of raw intensities, not of logs.")
+        values, lowest, _ = self._read_with_extremes(X)
+        if (lowest < 0).any():
+            refuse_negatives(values, X, "sums are taken of raw intensities, not of logs.")
         self._group(self._annotation("proteins", self.proteins, complete=True).to_numpy())
         if self.top is not None:
             protein = np.repeat(np.arange(len(self._sizes)), self._sizes)

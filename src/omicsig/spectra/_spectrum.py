@@ -170,6 +170,7 @@ def from_arrays(
             f"{len(axis):,}, but its shape is {rows.shape}."
         )
         raise ValueError(msg)
+    axis = read_only(axis)  # one object, which a pickle then holds once
     return [Spectrum(axis, row, name, centroided=centroided) for name, row in zip(names, rows, strict=True)]
 
 

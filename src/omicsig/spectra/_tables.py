@@ -42,7 +42,7 @@ def from_table(table: pd.DataFrame, *, centroided: bool = False) -> list[Spectru
     >>> from_table(pd.DataFrame({"spectrum": ["A1", "A2"], "1000.5": [4, 5], "1001.5": [9, 7]}))[0]
     <Spectrum 'A1': 2 points, m/z 1000.5 to 1001.5>
     """
-    mz = _as_mz(table.columns)
+    mz = table.columns.to_numpy(float, copy=True) if table.columns.dtype.kind in "iuf" else _as_mz(table.columns)
     if len(mz) and np.isnan(mz[0]):
         table, mz = table.set_index(table.columns[0]), mz[1:]
     if np.isnan(mz).any():

@@ -40,7 +40,7 @@ HELD_OUT = Widening(1.0, 1.0)  # one model, on subjects that it never saw
 
 def over_repeats(variance: Callable[[Predictions], Any], predictions: Predictions) -> Any:
     """The variance of a figure for all the tested samples, from that of each repeat, which may hold only some."""
-    tested = len(np.unique(predictions.row))
+    tested = predictions.n_samples
     return _finite_mean([variance(repeat) * len(repeat) / tested for repeat in predictions.by(predictions.repeat)])
 
 
@@ -61,7 +61,7 @@ def cross_validated(pull: Callable[[Predictions], Floats], predictions: Predicti
     model, which has more than any fold, tends to beat the estimate.
     """
     repeats = list(predictions.by(predictions.repeat))
-    if len(repeats) < 2 or len(predictions) < len(repeats) * len(np.unique(predictions.row)):
+    if len(repeats) < 2 or len(predictions) < len(repeats) * predictions.n_samples:
         return Widening(WIDENING, 1 + _PER_INSTABILITY * _USUAL_INSTABILITY)
     pulls = np.array([np.bincount(repeat.subject, pull(repeat)) for repeat in repeats])
     instability = pulls.var(axis=0, ddof=1).sum() / (pulls**2).mean(axis=0).sum()
@@ -75,7 +75,7 @@ def summed_figures(
 
     `terms` gives entries x terms; `statistics` maps any number of rows of sums to as many values each.
     """
-    tested, estimates, variances = len(np.unique(predictions.row)), [], []
+    tested, estimates, variances = predictions.n_samples, [], []
     for repeat in predictions.by(predictions.repeat):
         subject = np.unique(repeat.subject, return_inverse=True)[1]
         own = np.column_stack([np.bincount(subject + 1, column) for column in terms(repeat).T])

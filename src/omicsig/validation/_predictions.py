@@ -27,15 +27,20 @@ class Predictions:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     def __getitem__(self, entries: Ints | Mask) -> Self:
-        return type(self)(*(getattr(self, field.name)[entries] for field in fields(self)))
+        places = np.flatnonzero(entries) if entries.dtype == bool else entries
+        return type(self)(*(getattr(self, field.name).take(places, axis=0) for field in fields(self)))
 
     def __len__(self) -> int:
         return len(self.row)
 
+    @property
+    def n_samples(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.row)))
+
     def count_subjects(self, chosen: Mask) -> float:
         """The number of subjects behind some entries: in a repeat, on average, if that is fewer."""
-        once = np.count_nonzero(np.bincount(self.row)) / len(self)
-        return float(min(np.count_nonzero(np.bincount(self.subject[chosen])), chosen.sum() * once))
+        once = self.n_samples / len(self)
+        return float(min(np.count_nonzero(np.bincount(self.subject, chosen)), np.count_nonzero(chosen) * once))
 
     def by(self, key: Ints) -> Iterator[Self]:
         """The entries with each value of `key`, which is `repeat` or `fold`."""

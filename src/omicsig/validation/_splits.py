@@ -165,7 +165,7 @@ class LeaveOneBatchOut(_SubjectSplitter):
             msg = "LeaveOneBatchOut needs two or more batches. Name their column with Dataset(..., batch=)."
             raise ValueError(msg)
         for number in range(n_batches):
-            if not len(train := np.flatnonzero(~np.isin(subject, subject[batch == number]))):
+            if not len(train := np.flatnonzero((np.bincount(subject, batch == number) == 0)[subject])):
                 msg = "One batch holds samples of every subject, so leaving it out leaves nobody to train on."
                 raise ValueError(msg)
             yield train, np.flatnonzero(batch == number)

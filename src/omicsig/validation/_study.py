@@ -1,6 +1,7 @@
 """A `Dataset` as the arrays that the fold loop slices."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +18,6 @@ class Study:
     """Every array has a row per sample, in the order of the `Dataset`."""
 
     frame: pd.DataFrame
-    matrix: Floats | None  # None unless X is all numbers
     y: Values  # labels, values, or duration and event
     classes: tuple[Any, ...]
     labelled: Mask
@@ -43,7 +43,6 @@ class Study:
         auxiliary = with_auxiliary and bool(data.classes)
         return cls(
             frame=frame,
-            matrix=frame.to_numpy() if is_numeric(frame) else None,
             y=_outcome(data),
             classes=data.classes,
             labelled=labelled,
@@ -56,6 +55,14 @@ class Study:
             outcome_columns=tuple(name for name in outcome_columns if name not in data.roles.outcome_columns),
             rank=np.argsort(order),
         )
+
+    @cached_property
+    def matrix(self) -> Floats | None:
+        """The frame's own memory; None unless it is all numbers."""
+        return self.frame.to_numpy() if is_numeric(self.frame) else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "matrix"}  # or it would be sent twice
 
     @property
     def positive(self) -> Any:

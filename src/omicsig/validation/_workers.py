@@ -4,12 +4,17 @@ import itertools
 import pickle
 import re
 import time
+import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
 import joblib
+import numpy as np
+import sklearn.utils.parallel
 
+from omicsig._core.arrays import Values
 from omicsig._core.estimator import Estimator
 from omicsig._core.parallel import as_task, count_workers, one_blas_thread, progress_bar
 
@@ -58,20 +63,51 @@ class Workers:
     def _spread(self, function: Callable[[Item], Result], items: Iterator[Item], count: int, prefer: str) -> Any:
         if count == 1:
             return (as_task(function, item) for item in items)
-        parallel, sent = joblib.Parallel(count, prefer=prefer, return_as="generator"), self._sent_once(function)
-        return parallel(joblib.delayed(as_task)(sent, item) for item in items)
+        # scikit-learn's twin of joblib takes the caller's warning filters along, which threads share anyway.
+        pool = joblib if prefer == "threads" else sklearn.utils.parallel
+        parallel, sent = pool.Parallel(count, prefer=prefer, return_as="generator"), self._sent_once(function)
+        return parallel(pool.delayed(as_task)(sent, item) for item in items)
 
     def _sent_once(self, function: Any) -> Any:
-        """On Dask, a future of the function with all its data, so that tasks need not each carry them."""
-        if self._client is None:
-            return function
-        if function not in self._sent:
-            import cloudpickle  # comes with Dask
-
+        """What stands for the function in a task, so that tasks need not each carry all its data."""
+        if function not in self._sent and self._client is None:
+            self._sent[function] = _Parcel(function)
+        elif function not in self._sent:
             # Unlike scattered data, the result of a task is made again if the worker that held it is lost.
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # that the task is large
-                self._sent[function] = self._client.submit(pickle.loads, cloudpickle.dumps(function), pure=False)
+                self._sent[function] = self._client.submit(pickle.loads, _packed(function), pure=False)
         return self._sent[function]
+
+
+def _packed(function: Any) -> bytes:
+    return pickle.dumps(joblib.wrap_non_picklable_objects(function, keep_wrapper=False))
+
+
+class _Parcel:
+    """A function that each worker process unpacks once and then keeps, with all that it has cached."""
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._function, self._name = function, uuid.uuid4()
+
+    def __call__(self, item: Any) -> Any:
+        return self._function(item)
+
+    @cached_property
+    def _content(self) -> Values:
+        return np.frombuffer(_packed(self._function), np.uint8)  # joblib passes a large array as a file's name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpacked, (self._name, self._content)
+
+
+_kept: dict[uuid.UUID, Any] = {}  # in a worker process, the latest parcel
+
+
+def _unpacked(name: uuid.UUID, content: Values) -> Any:
+    if name not in _kept:
+        _kept.clear()
+        _kept[name] = pickle.loads(content.data)
+    return _kept[name]
 
 
 class _Pace:

@@ -162,11 +162,12 @@ class Subjects:
                 columns |= {f"{name}: {label}": by_subject(codes == code) for code, label in enumerate(labels)}
         self.columns, self.values = pd.Index(columns, name="covariate"), np.array(list(columns.values())).T
         # Sorted, as rounding that depends on the order of rows would decide between equally good pairs.
-        sides = [np.sort(self.values[side], axis=0) for side in (self.is_case, ~self.is_case) if side.sum() > 1]
-        self.deviation = np.sqrt(np.mean([side.var(axis=0, ddof=1) for side in sides] or [0 * self.values[0]], axis=0))
+        sides = [np.sort(self.values.T.compress(side, 1)) for side in (self.is_case, ~self.is_case) if side.sum() > 1]
+        self.deviation = np.sqrt(np.mean([side.var(axis=1, ddof=1) for side in sides] or [0 * self.values[0]], axis=0))
 
     def balance(self, rows: Ints) -> pd.DataFrame:
-        controls, cases = (self.values[rows[self.is_case[rows] == side]].mean(axis=0) for side in (False, True))
+        sides = (rows.compress(self.is_case[rows] == side) for side in (False, True))
+        controls, cases = (self.values.T.take(side, axis=1).mean(axis=1) for side in sides)
         with np.errstate(divide="ignore", invalid="ignore"):
             smd = np.where(np.isclose(cases, controls, 1e-12, 0), 0.0, (cases - controls) / self.deviation)
         return pd.DataFrame({"cases": cases, "controls": controls, "smd": smd}, self.columns)
