@@ -7,6 +7,7 @@ from numpy.testing import assert_array_equal
 
 from omicsig import io
 from omicsig._core import table_source
+from omicsig.io import _long
 from omicsig.io._names import run_names
 
 nan = np.nan
@@ -312,3 +313,23 @@ def test_xponent_plates_are_stacked_though_their_wells_repeat(save):
     data = io.read([save(XPONENT, "day1.csv"), save(XPONENT.replace("p1", "p2"), "day2.csv")], batch="file")
     assert data.groups[["day1 B1", "day1 C1", "day2 B1"]].tolist() == ["p1", "p1", "p2"]
     assert data.batches.tolist() == ["day1"] * 3 + ["day2"] * 3
+
+
+def test_a_long_table_that_is_read_in_many_pieces_is_whole_and_checked(tmp_path, monkeypatch):
+    monkeypatch.setattr(table_source, "_MOST_BLOCK", 200)
+    monkeypatch.setattr(_long, "_PIECES_AT_ONCE", 3)
+    monkeypatch.setattr(_long, "_ROWS_AT_ONCE", 7)
+    rng, path = np.random.default_rng(0), tmp_path / "npx.csv"
+    pairs = pd.MultiIndex.from_product([[f"s{i}" for i in range(20)], [f"OID{j}" for j in range(15)]])
+    rows = pairs.to_frame(False, ["SampleID", "OlinkID"]).assign(NPX=rng.integers(99, size=300), LOD=30)
+    rows = rows.assign(PlateID="plate " + rows["SampleID"].str[-1]).sample(250, random_state=0)
+    pd.concat([rows, rows[:5]]).to_csv(path, index=False)
+    data = io.read(path)
+    expected = rows.pivot(index="SampleID", columns="OlinkID", values="NPX")
+    expected = expected.loc[rows["SampleID"].unique(), rows["OlinkID"].unique()]
+    check(data, expected.index.tolist(), expected.columns.tolist(), expected.to_numpy())
+    assert data.samples["n_below_lod"].tolist() == (expected < 30).sum(axis=1).tolist()
+    assert data.batches.tolist() == ("plate " + expected.index.str[-1]).tolist()
+    pd.concat([rows, rows[:1].assign(NPX=100)]).to_csv(path, index=False)
+    with pytest.raises(ValueError, match=f"sample '{rows.iloc[0, 0]}' two values of 'NPX'"):
+        io.read(path)

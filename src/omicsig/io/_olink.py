@@ -6,13 +6,13 @@ from itertools import takewhile
 import numpy as np
 import pandas as pd
 
-from omicsig._core.arrays import Floats, Ints, Mask
+from omicsig._core.arrays import Floats, Mask
 from omicsig._core.table_layout import name_key
 from omicsig._core.tables import Table
 from omicsig._core.text import counted, listed, require_choice
 from omicsig.dataset import Dataset
 from omicsig.io._export import Export, choose_quantity, present
-from omicsig.io._long import drop_rows, fits, pivot, read_long
+from omicsig.io._long import drop_rows, fits, pairs_seen, pivot, read_long
 
 _QUANTITY = re.compile(r"\w*NPX|\w*LOD|Count|Quantified_?value", re.IGNORECASE)
 _CONTROL_ASSAY = r"(?i).*\b(?:control|ctrl)\b"
@@ -90,10 +90,6 @@ def _is(rows: pd.DataFrame, name: str, pattern: str) -> Mask:
     return fits(rows[name], pattern) if name in rows else np.zeros(len(rows), dtype=bool)
 
 
-def _places(ids: pd.Series, axis: pd.DataFrame) -> Ints:
-    return axis.index.get_indexer(ids.cat.categories)[ids.cat.codes.to_numpy()]
-
-
 def _without_controls(rows: pd.DataFrame, keep_controls: bool, notes: list[str]) -> pd.DataFrame:
     internal = _is(rows, "AssayType", r"(?i)(?!assay$).") if "AssayType" in rows else _is(rows, "Assay", _CONTROL_ASSAY)
     rows = drop_rows(rows, {"control assay": internal}, notes)
@@ -112,9 +108,8 @@ def _without_controls(rows: pd.DataFrame, keep_controls: bool, notes: list[str])
 
 
 def _flag_low_values(export: Export, rows: pd.DataFrame, is_low: pd.Series, below_lod: str) -> None:
-    low = (is_low & (rows["OlinkID"] != "")).to_numpy()
-    below = np.zeros(export.values.shape, dtype=bool)
-    below[_places(rows["SampleID"], export.samples)[low], _places(rows["OlinkID"], export.features)[low]] = True
+    ids = rows["SampleID"], export.samples.index, rows["OlinkID"], export.features.index
+    below = pairs_seen(*ids, is_low.to_numpy())
     export.samples["n_below_lod"], export.features["n_below_lod"] = below.sum(axis=1), below.sum(axis=0)
     if below_lod == "missing":
         export.values[below] = np.nan
@@ -130,11 +125,9 @@ def _describe_samples(export: Export, rows: pd.DataFrame) -> None:
         if len(warned := samples.index[samples["qc_warning"]]):
             export.notes.append(f"Kept {counted(len(warned), 'sample')} with a QC warning: {listed(warned)}.")
     if "PlateID" in rows:
-        plates = rows["PlateID"].cat
-        is_on = np.zeros((len(samples), len(plates.categories)), dtype=bool)
-        places = _places(rows["SampleID"], samples)
-        is_on[places[places >= 0], plates.codes.to_numpy()[places >= 0]] = True
-        names = plates.categories.to_numpy()
+        plates = rows["PlateID"].cat.categories
+        is_on = pairs_seen(rows["SampleID"], samples.index, rows["PlateID"], plates, np.ones(len(rows), dtype=bool))
+        names = plates.to_numpy()
         samples["PlateID"] = [" + ".join(sorted(filter(None, names[row]))) or np.nan for row in is_on]
 
 

@@ -30,7 +30,7 @@ class Workers:
     """Work starts on threads, and moves to processes if the GIL would leave cores idle for long enough."""
 
     def __init__(self, parts: Sequence[Any], n_jobs: int | None, table_cells: int = 1) -> None:
-        self._client = getattr(joblib.parallel.get_active_backend()[0], "client", None)  # Dask's
+        self._client: Any = getattr(joblib.parallel.get_active_backend()[0], "client", None)  # Dask's
         self._count = count_workers(n_jobs)
         if n_jobs is None and self._client is None:
             self._count = min(self._count, max(1, _CELLS_AT_ONCE // table_cells))
