@@ -16,7 +16,6 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 SHARED = Path(os.environ.get("OMICSIG_SHARED", HERE.parents[2] / "shared"))
-_ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 # A child's peak memory starts at its parent's, so a small process in between does the measuring.
 _MEASURE = """
 import resource, subprocess, sys
@@ -64,7 +63,7 @@ def best_time(call, budget=2.0):
 
 def measure(command):
     """Run a contender; returns its seconds, accuracy and peak megabytes."""
-    environment = os.environ | _ONE_THREAD | {"PYTHONPATH": str(HERE)}
+    environment = os.environ | {"PYTHONPATH": str(HERE)}
     output = subprocess.run(
         [sys.executable, "-c", _MEASURE, *command],
         env=environment,

@@ -5,6 +5,8 @@ python tests/benchmarks/run.py [SUITE ...] [--only TEXT]
 A suite is a file `bench_SUITE.py` here, whose `jobs(folder)` yields `Job`s and may write inputs to `folder`.
 """
 
+import one_thread  # noqa: F401, I001
+
 import argparse
 import importlib
 import tempfile

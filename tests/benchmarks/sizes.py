@@ -5,11 +5,7 @@ python tests/benchmarks/sizes.py [SUITE ...] [--only TEXT] [--sizes 0 1 2 3 4]
 A suite is a file `sizes_SUITE.py` here with a list `CALLS`. Each timing goes to standard error as it is made.
 """
 
-import os
-
-os.environ.update(
-    dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT"], "1")
-)
+import one_thread  # noqa: F401, I001
 
 import argparse
 import collections
