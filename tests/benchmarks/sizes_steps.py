@@ -103,7 +103,7 @@ def long_table(study):
     n, p = study.X.shape
     columns = {"protein": groups_of(study, COLUMNS_PER_GROUP), "ion": study.names}
     repeated = {name: np.tile(values, n) for name, values in columns.items()}
-    return pd.DataFrame({"run": study.samples.index.repeat(p), **repeated, "area": study.X.ravel()})
+    return pd.DataFrame({"run": study.samples.index.repeat(p), **repeated, "area": study.X.ravel()}, copy=False)
 
 
 def our_sums(long):

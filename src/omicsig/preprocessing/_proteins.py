@@ -52,29 +52,38 @@ def sum_to_proteins(
     if table.empty:
         msg = "The table has no rows."
         raise ValueError(msg)
-    (rows, samples), (columns, proteins) = pd.factorize(table[sample]), pd.factorize(table[protein])
-    for name, codes in ((sample, rows), (protein, columns)):
-        if (unnamed := codes < 0).any():
-            msg = f"Column {name!r} is empty in rows {listed(table.index[unnamed])}. Fill it in, or drop those rows."
-            raise ValueError(msg)
-    cells = rows * len(proteins) + columns
+    cells = np.zeros(len(table), np.int64)
+    samples, proteins = (_refine(cells, table[name], allow_empty=False) for name in (sample, protein))
     if (repeated := _repeats(cells, [table[name] for name in keys[2:]])).any():
         msg = (
             f"Several rows have {table.loc[repeated, keys].iloc[0].to_dict()}. Add the column that tells them apart "
             "to fragment=, or drop the rows that do not belong, such as those of a heavy standard."
         )
         raise ValueError(msg)
-    column = pd.DataFrame({intensity: table[intensity].array}, samples[rows], copy=False)
+    column = pd.DataFrame({intensity: table[intensity].array}, pd.Index(table[sample], copy=False), copy=False)
     require_finite(values := to_matrix(column), column, "A sum", allow_nan=True)
     require_raw(values)
     sums = np.bincount(cells, np.fmax(values[:, 0], 0), len(samples) * len(proteins))
     return pd.DataFrame(positive(sums).reshape(len(samples), -1), samples.tolist(), proteins.tolist())
 
 
-def _repeats(keys: Ints, columns: list[pd.Series]) -> Mask:
-    """Which rows have the key of an earlier row, and its values in the columns too."""
+def _refine(keys: Ints, column: pd.Series, *, allow_empty: bool) -> pd.Index:
+    """Make `keys` tell the column's values apart too, and return those. In place, as the table may fill the memory."""
+    codes, labels = pd.factorize(column)
+    if not allow_empty and (unnamed := codes < 0).any():
+        rows = listed(column.index[unnamed])
+        msg = f"Column {column.name!r} is empty in rows {rows}. Fill it in, or drop those rows."
+        raise ValueError(msg)
+    keys *= len(labels) + allow_empty
+    keys += codes
+    return labels
+
+
+def _repeats(cells: Ints, columns: list[pd.Series]) -> Mask:
+    """Which rows have the cell of an earlier row, and its values in the columns too."""
+    keys = cells.copy()
     for number, column in enumerate(columns):
-        codes, labels = pd.factorize(column)
-        keys = (pd.factorize(keys)[0] if number else keys) * (len(labels) + 1) + codes  # renumbered, or they overflow
+        keys = pd.factorize(keys)[0] if number else keys  # renumbered, or they overflow
+        _refine(keys, column, allow_empty=True)
     ordered = np.sort(keys)  # far quicker than a hash table, and there is seldom a repeat to find
     return pd.Index(keys).duplicated() if (ordered[1:] == ordered[:-1]).any() else np.zeros(len(keys), dtype=bool)
