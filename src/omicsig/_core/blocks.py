@@ -55,6 +55,11 @@ def row_blocks(X: Floats) -> Iterator[tuple[slice, Floats]]:
         yield rows, block
 
 
+def take_rows(table: Any, rows: Ints) -> Any:
+    """Some rows of a frame, an array or a list."""
+    return (table if hasattr(table, "take") else np.asarray(table)).take(rows, axis=0)
+
+
 def take_columns(X: Values, columns: Ints) -> Values:
     """`X[:, columns]` in the layout of `X`. Plain indexing would transpose a row-major table, and slowly."""
     if X.flags.c_contiguous:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.ticker import PercentFormatter
 
 from omicsig.dataset._roles import require_columns
@@ -93,17 +94,14 @@ def volcano(table: pd.DataFrame, *, fdr: float = 0.05, top: int = 8, ax: Axes | 
         entries.append((key(shade, "o"), f"{side.sum():,} {name}"))
     reach, ceiling = 1.1 * np.abs(effect).max(initial=1e-9), 1.08 * height.max(initial=1)
     free = {-1: ceiling, 1: ceiling}  # on each side, the highest place that no name has taken
+    leaders = []
     for row in np.flatnonzero(found)[np.argsort(p_value[found], kind="stable")[:top]]:
         side = 1 if effect[row] >= 0 else -1
         free[side] = min(height[row], free[side] - 0.055 * ceiling)
-        line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "relpos": ((1 - side) / 2, 0.5)}
-        style: dict[str, Any] = {
-            "ha": "left" if side > 0 else "right",
-            "va": "center",
-            "fontsize": "x-small",
-            "arrowprops": line,
-        }
-        ax.annotate(text(table.index[rows[row]], 14), (effect[row], height[row]), (side * reach, free[side]), **style)
+        leaders.append([(effect[row], height[row]), (0.98 * side * reach, free[side])])
+        style: dict[str, Any] = {"ha": "left" if side > 0 else "right", "va": "center", "fontsize": "x-small"}
+        ax.text(side * reach, free[side], text(table.index[rows[row]], 14), **style)
+    ax.add_collection(LineCollection(leaders, colors=GREY, linewidths=0.5, zorder=0), autolim=False)
     reach *= 1.8 if top and found.any() else 1
     ax.set(xlim=(-reach, reach), ylim=(0, ceiling), ylabel="\N{MINUS SIGN}log10 p-value")
     ax.set_xlabel("Effect" if column == "effect" else "Log hazard ratio")

@@ -8,11 +8,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted
 
 from omicsig._core.arrays import Floats, Ints, Mask, Values
+from omicsig._core.blocks import take_rows
 from omicsig._core.inputs import columns_by_name, to_matrix
 from omicsig._core.operations import Branches, Operation, Select
 from omicsig._core.scoring import fitted_steps
@@ -195,7 +195,7 @@ def _as_tuple(key: Any) -> tuple[Any, ...]:
 
 
 def _rows(values: Any, present: Mask) -> Any:
-    return values if values is None or present.all() else _safe_indexing(values, present)
+    return values if values is None or present.all() else take_rows(values, np.flatnonzero(present))
 
 
 def _prepared(step: Any, view: str) -> Any:

@@ -12,6 +12,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from omicsig._core.arrays import Ints
+from omicsig._core.blocks import take_rows
 from omicsig._core.estimator import Estimator
 from omicsig._core.subjects import subjects_repeat
 from omicsig.validation._splits import LeaveOneBatchOut, inner_splits, subject_twin
@@ -101,13 +102,9 @@ class Fitter:
 
         def for_rows(name: str) -> Any:
             value = metadata.get(name)
-            return value if value is None or name == "classes" else _take(value, rows)
+            return value if value is None or name == "classes" else take_rows(value, rows)
 
-        return self.fit(_take(X, rows), y[rows], for_rows, seed)
-
-
-def _take(table: Any, rows: Ints) -> Any:
-    return (table if hasattr(table, "take") else np.asarray(table)).take(rows, axis=0)
+        return self.fit(take_rows(X, rows), y[rows], for_rows, seed)
 
 
 def _prepare(model: Any, y: Any, groups: Any, repeated: bool, seed: int) -> list[tuple[Any, str, Any]]:

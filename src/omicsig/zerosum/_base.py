@@ -154,6 +154,7 @@ class TunedAlpha(ZeroSumModel):
             problem, outcome, weight = self._prepare(X, y, sample_weight)
             splits = inner_splits(outcome.as_given(), groups, self.cv, random_state=self.random_state)
             alphas = read_alphas(self.alphas, self.alpha_min_ratio, problem, weight)
+            path = None
             if self.max_panel_size is not None:
                 path = solve_path(problem, weight, alphas, outcome.classes, self.max_panel_size)
                 alphas = alphas[: self._small_enough(path)[1][-1] + 1]
@@ -161,7 +162,8 @@ class TunedAlpha(ZeroSumModel):
                 problem, outcome, weight, splits, alphas, self.n_jobs, all_alphas=np.ndim(self.alphas) > 0
             )
             self.alphas_, self.deviance_path_ = alphas[: len(curve.mean)], curve.by_fold
-            self.path_ = solve_path(problem, weight, self.alphas_, outcome.classes)
+            tried = self.alphas_
+            self.path_ = path._first(len(tried)) if path else solve_path(problem, weight, tried, outcome.classes)
         sizes, allowed = self._small_enough(self.path_)
         deviance, error = curve.mean, curve.standard_error
         self.cv_results_ = {"alpha": self.alphas_, "panel_size": sizes, "deviance": deviance, "standard_error": error}

@@ -52,6 +52,12 @@ class ZeroSumPath:
         coef[klass[here], feature[here]] = value[here]
         return coef.reshape(*self.intercept.shape[1:], width)
 
+    def _first(self, count: int) -> "ZeroSumPath":
+        *columns, width = self._weights
+        weights = Weights._make([*(column[self._weights.step < count] for column in columns), width])
+        ends = self.alphas[:count], self.intercept[:count], self.kkt_residual[:count]
+        return ZeroSumPath(*ends, self.classes, weights)
+
     def panel_sizes(self, counted: Mask | None = None) -> Ints:
         """How many features, of those `counted`, have a weight at each alpha."""
         step, _, feature, _, width = self._weights

@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from omicsig._core.arrays import Floats, Values
+from omicsig._core.blocks import take_rows
 from omicsig._core.estimator import Classifier, generator
 from omicsig._core.inputs import to_matrix
 from omicsig._core.operations import Linear, Operation
@@ -108,7 +109,7 @@ class ThresholdClassifier(Classifier):
                 held_out = np.isin(subject, subject[known[test]])
                 if len(rows := np.flatnonzero(held_out & counted_on)):
                     model = fitter.fit_rows(X, y, metadata, np.flatnonzero(~held_out), seed)
-                    scores.append(score_to_cut(model, _safe_indexing(X, rows), self.positive_))
+                    scores.append(score_to_cut(model, take_rows(X, rows), self.positive_))
         self.threshold_ = self._cut(np.concatenate(scores), target, len(np.unique(subject[counted_on])))
         self.estimator_ = fitter.fit_rows(X, y, metadata, np.arange(len(X)), seed)
         return self
