@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 
-from omicsig._core import table_files, table_source
+from omicsig._core import table_blocks, table_files
 from omicsig._core.spreadsheet import csv_text, write_csv
 from omicsig._core.tables import Table, read_table
 
@@ -72,7 +72,7 @@ def test_the_header_is_found_without_knowing_its_names(save, variant):
 
 @pytest.mark.parametrize("block", [1, 20, 10_000])
 def test_cells_come_back_exactly_wherever_a_block_ends(save, monkeypatch, block):
-    monkeypatch.setattr(table_source, "_MOST_BLOCK", block)
+    monkeypatch.setattr(table_blocks, "_MOST_BLOCK", block)
     rng = np.random.default_rng(0)
     remarks = rng.choice(["plain", "a, b", "one\ntwo\nthree", 'say "so"', "NA"], 300)
     table = pd.DataFrame({"id": [f"s{i}" for i in range(300)], "remark": remarks, "weight": rng.lognormal(0, 9, 300)})

@@ -7,7 +7,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from omicsig import StudyWarning, io
-from omicsig._core import table_source
+from omicsig._core import table_blocks
 
 X = pd.DataFrame({"CRP": [1.5, 0, 3], "IL6": [1234.25, np.nan, 7]}, index=pd.Index(["001", "1", "NA"], name="sample"))
 LAYOUTS = {
@@ -195,10 +195,41 @@ def test_a_wide_parquet_table_in_row_groups_is_whole_and_its_faults_are_named(tm
 
 
 def test_text_that_several_threads_parse_keeps_its_order(save, monkeypatch):
-    monkeypatch.setattr(table_source, "_LEAST_BLOCK", 500)
-    monkeypatch.setattr(table_source, "_BLOCK_PER_COLUMN", 1)
-    monkeypatch.setattr(table_source.pa, "cpu_count", lambda: 4)
+    monkeypatch.setattr(table_blocks, "_LEAST_BLOCK", 500)
+    monkeypatch.setattr(table_blocks, "_BLOCK_PER_COLUMN", 1)
+    monkeypatch.setattr(table_blocks.pa, "cpu_count", lambda: 4)
     table = pd.DataFrame(np.arange(3000.0).reshape(-1, 3), [f"gene{j}" for j in range(1000)], ["S1", "S2", "S3"])
     data = io.read(save(table.assign(about="two\nlines").to_csv(index_label="gene")))
     assert_frame_equal(data.X, table.T.rename_axis("sample"))
     assert set(data.features["about"]) == {"two\nlines"}
+
+
+WIDE = pd.DataFrame(
+    np.random.default_rng(0).normal(size=(30, 1100)).round(4),
+    pd.Index([f"S{i}" for i in range(30)], name="sample"),
+    [f"gene{j}" for j in range(1100)],
+).mask(lambda values: values > 1)
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [{}, {"sep": ";", "decimal": ","}, {"sep": "\t", "na_rep": "NA"}, {"quoting": 1}, {"quoting": 2}, {"na_rep": "-"}],
+    ids=str,
+)
+@pytest.mark.parametrize("remark", ["fine", 'a "b", c; d', "two\nlines"])
+@pytest.mark.parametrize("block", [10_000, 2**22])
+def test_wide_rows_read_as_narrow_ones_do(save, monkeypatch, spelling, remark, block):
+    monkeypatch.setattr(table_blocks, "_LEAST_BLOCK", block)
+    monkeypatch.setattr(table_blocks, "_BLOCK_PER_COLUMN", 1)
+    about = pd.DataFrame({"remark": ["none"] * 25 + [remark] * 5, "age": range(30)}, WIDE.index)
+    table = pd.concat([WIDE.iloc[:, :2], about, WIDE.iloc[:, 2:]], axis=1)
+    data = io.read(save(table.to_csv(**spelling).replace("\nS20", "\n\nS20")))
+    assert_frame_equal(data.X, WIDE)
+    assert_frame_equal(data.samples, about)
+
+
+def test_a_wide_row_with_a_cell_too_few_is_refused_though_another_has_one_too_many(save):
+    lines = WIDE.fillna(0).to_csv().splitlines()
+    lines[20], lines[21] = lines[20].rpartition(",")[0], lines[21] + ",1"
+    with pytest.raises(ValueError, match=r"1100 cells in row 21 \('S19'\)"):
+        io.read(save("\n".join(lines)))

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from omicsig import io
-from omicsig._core import table_source
+from omicsig._core import table_blocks
 from omicsig.io import _long
 from omicsig.io._names import run_names
 
@@ -105,7 +105,7 @@ def test_diann_report_takes_a_protein_once(tmp_path, monkeypatch, kind):
     path = tmp_path / "report"
     REPORT.to_parquet(path) if kind == "parquet" else REPORT.to_csv(path, sep="\t", index=False)
     if kind == "text in pieces":
-        monkeypatch.setattr(table_source, "_MOST_BLOCK", 30)
+        monkeypatch.setattr(table_blocks, "_MOST_BLOCK", 30)
     data = io.read(path)
     check(data, ["r1", "r2"], ["P1", "P2"], [[10, nan], [nan, 30]])
     assert "Q.Value > 0.01 (1), decoy (1)" in str(data.notes)
@@ -316,7 +316,7 @@ def test_xponent_plates_are_stacked_though_their_wells_repeat(save):
 
 
 def test_a_long_table_that_is_read_in_many_pieces_is_whole_and_checked(tmp_path, monkeypatch):
-    monkeypatch.setattr(table_source, "_MOST_BLOCK", 200)
+    monkeypatch.setattr(table_blocks, "_MOST_BLOCK", 200)
     monkeypatch.setattr(_long, "_PIECES_AT_ONCE", 3)
     monkeypatch.setattr(_long, "_ROWS_AT_ONCE", 7)
     rng, path = np.random.default_rng(0), tmp_path / "npx.csv"

@@ -54,9 +54,19 @@ def fingerprint(*arrays: Values) -> bytes:
     """A key for the arrays' content."""
     digest = hashlib.sha256()
     for array in arrays:
-        digest.update(f"{array.dtype.str}{array.shape}".encode())
+        digest.update(_header(array))
         digest.update(np.ascontiguousarray(array).data)
     return digest.digest()
+
+
+def row_fingerprints(table: Values) -> list[bytes]:
+    """The `fingerprint` of each row."""
+    header = _header(np.empty(table.shape[1], table.dtype))
+    return [hashlib.sha256(header + row.tobytes()).digest() for row in table]
+
+
+def _header(array: Values) -> bytes:
+    return f"{array.dtype.str}{array.shape}".encode()
 
 
 def _size(value: Any) -> int:

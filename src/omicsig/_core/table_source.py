@@ -9,16 +9,14 @@ from pathlib import Path
 from typing import IO, NoReturn
 
 import pyarrow as pa
-import pyarrow.csv
 
 from omicsig._core.cells import NO_NUMBER, clean_all
+from omicsig._core.table_blocks import BlockParser
 from omicsig._core.table_files import open_text
 from omicsig._core.table_layout import Row, split_rows
 
 MAX_LINE_LENGTH = 20_000_000
 TEXT, CATEGORIES = pa.string(), pa.dictionary(pa.int32(), pa.string())
-# Text is parsed a block at a time. Each column of a block has a fixed cost, so wide tables take larger blocks.
-_LEAST_BLOCK, _BLOCK_PER_COLUMN, _MOST_BLOCK = 2**22, 2**13, 2**28
 
 
 class TableSource:
@@ -68,53 +66,29 @@ class TableSource:
     def _batches(
         self, text: Sequence[int], numbers: Sequence[int], missing: Collection[str], text_type: pa.DataType
     ) -> Iterator[pa.RecordBatch]:
-        """The `text` columns and then the `numbers`, of which any with an unusual cell is left as text."""
-        names = list(map(str, range(len(self.columns))))
-        labels = dict.fromkeys((names[j] for j in text), text_type)
-        types = labels | dict.fromkeys((names[j] for j in numbers), pa.float64())
+        """The `text` columns and then the `numbers`, as a `BlockParser` gives them."""
+        labels = dict.fromkeys(text, text_type)
+        parser = BlockParser(len(self.columns), self.separator, self.decimal or ".", labels, numbers)
         # Arrow pays for each word in each column, so the first try is with those that the first rows show.
         likely = {"", "NA", *missing, *NO_NUMBER.intersection(chain(*self.body))}
-
-        def parse(
-            block: str, column_types: dict[str, pa.DataType], absent: Collection[str], share: int | None = None
-        ) -> list[pa.RecordBatch]:
-            data = block.encode() or b"\n"
-            threads = share is not None and len(data) > 1.5 * share
-            return pyarrow.csv.read_csv(
-                pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(
-                    column_names=names, block_size=share if threads else len(data), use_threads=threads
-                ),
-                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values='"' in block),
-                pyarrow.csv.ConvertOptions(
-                    include_columns=list(types),
-                    column_types=column_types,
-                    null_values=list(absent),
-                    true_values=[],
-                    false_values=[],
-                    decimal_point=self.decimal or ".",
-                    check_utf8=False,
-                ),
-            ).to_batches()
 
         def batches_of(block: str, file: IO[str]) -> list[pa.RecordBatch]:
             if not self._is_loosely_quoted(block):
                 with suppress(pa.ArrowInvalid):
-                    return parse(block, types, likely, share)
-                with suppress(pa.ArrowInvalid):  # a cell is no plain number
-                    return parse(block, labels, likely | NO_NUMBER)
-            return parse(self._evened(block, file), labels, likely | NO_NUMBER)
+                    return parser.plain(block, likely)
+                with suppress(pa.ArrowInvalid):
+                    return parser.lenient(block, likely | NO_NUMBER)
+            return parser.lenient(self._evened(block, file), likely | NO_NUMBER)
 
-        share = min(max(_LEAST_BLOCK, _BLOCK_PER_COLUMN * len(self.columns)), _MOST_BLOCK)  # of each thread
         with self._open() as file, self._parsing():
-            for block in self._blocks(file, min(share * pa.cpu_count(), _MOST_BLOCK)):
+            for block in self._blocks(file, parser):
                 yield from batches_of(block, file)
 
-    def _blocks(self, file: IO[str], size: int) -> Iterator[str]:
+    def _blocks(self, file: IO[str], parser: BlockParser) -> Iterator[str]:
         """The text below the header, in pieces of whole lines."""
         for _ in islice(split_rows(self._lines(file), self.separator), self.start):
             pass
-        while block := file.read(size) + next(self._lines(file), ""):
+        while block := file.read(parser.block_size) + next(self._lines(file), ""):
             if self.end_mark and self.end_mark in block:
                 yield block[: block.rfind("\n", 0, block.index(self.end_mark)) + 1]
                 return

@@ -125,13 +125,17 @@ class Table(TableSource):
         n_above = self.start
         for batch in self._batches(text, numbers, missing, text_type):
             labels = [batch.column(j) for j in range(len(text))]
-            cells = batch.select(range(len(text), batch.num_columns))
+            has_run = len(text) < batch.num_columns and pa.types.is_fixed_size_list(batch.schema.field(-1).type)
+            cells = batch.select(range(len(text), batch.num_columns - has_run))
             try:
-                values = cells.to_tensor(null_to_nan=True, row_major=order == "C").to_numpy().astype(float, copy=False)
+                values = _as_floats(cells, order)
             except pa.ArrowException:  # some column is not of plain numbers
                 rows = cleaned(labels[0]) if text and text_type == TEXT else np.arange(len(batch)) + n_above + 1
                 frame = cells.to_pandas(ignore_metadata=True).set_axis(numbers, axis=1).set_axis(rows)
                 values = self.to_floats(frame, missing)
+            if has_run:
+                run = batch.column(batch.num_columns - 1).flatten().to_numpy(zero_copy_only=False)
+                values = np.hstack([values, run.reshape(len(batch), -1)])
             n_above += len(batch)
             yield labels, np.where(np.isin(values, codes), np.nan, values) if len(codes) else values
 
@@ -198,6 +202,12 @@ class Table(TableSource):
             return typed(column, self.decimal)
         except CellError as error:
             self.refuse(f"has {error.cell!r} in column {column.name!r}, which {error.cause}")
+
+
+def _as_floats(cells: pa.RecordBatch, order: Order) -> Floats:
+    if not cells.num_columns:
+        return np.empty((len(cells), 0))
+    return cells.to_tensor(null_to_nan=True, row_major=order == "C").to_numpy().astype(float, copy=False)
 
 
 def cleaned(column: pa.Array) -> Values:

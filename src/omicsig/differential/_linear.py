@@ -73,7 +73,7 @@ class LinearModel:
         add = _adder(self._cell)
         means = add @ X
         means /= np.bincount(self._cell)[:, None]
-        if len(gapped := np.flatnonzero(np.isnan(means.sum(axis=0)))):
+        if len(gapped := np.flatnonzero(np.isnan(np.ones(len(means)) @ means))):
             values = take_columns(X, gapped)
             with np.errstate(invalid="ignore"):
                 means[:, gapped] = add @ np.nan_to_num(values) / (add @ ~np.isnan(values))
@@ -116,16 +116,26 @@ class LinearModel:
         """One column that serves all features, unless they have gaps."""
         return self._null.residuals(np.where(missing, np.nan, self.contrast) if missing.any() else self.contrast)[0]
 
+    def _clusters(self, missing: Mask) -> tuple[Floats, Ints, Ints, Floats]:
+        """Each cell's factor in its subject's total; and the numbers of cells, of subjects, and of those in effect."""
+        x = self._free_contrast(missing)
+        present, weight = ~missing, self.by_subject(x**2) / (x**2).sum(axis=0)
+        n_subjects = np.count_nonzero(self.by_subject(present), axis=0)
+        return x / np.sqrt(1 - weight)[self.cell_subject], present.sum(axis=0), n_subjects, 1 / (weight**2).sum(axis=0)
+
+    @cached_property
+    def _complete_clusters(self) -> tuple[Floats, Ints, Ints, Floats]:
+        return self._clusters(np.zeros((len(self.contrast), 1), dtype=bool))
+
     def _fit_clustered(self, Y: Floats) -> Floats:
         """Subjects have several cells: their totals give the variance, and their weights its degrees of freedom."""
-        (residuals, fit), missing = self._full.residuals(Y), np.isnan(Y)
-        x = self._free_contrast(missing)
-        present = ~missing[:, : x.shape[1]]
-        weight, totals = self.by_subject(x**2) / (x**2).sum(axis=0), self.by_subject(x * residuals)
-        n_cells, df = present.sum(axis=0), fit.df - self._absorbed
-        variance = np.einsum("ij,ij,ij->j", totals, totals, 1 / (1 - weight)) / fit.information * (n_cells - 1) / df
-        subjects_left = np.count_nonzero(self.by_subject(present), axis=0) - (n_cells - df) + 1
-        df = np.fmax(np.minimum(1 / (weight**2).sum(axis=0), subjects_left) - 1, 0) * fit.n_tested
+        residuals, fit = self._full.residuals(Y)
+        missing = np.isnan(Y)
+        x, n_cells, n_subjects, effective = self._clusters(missing) if missing.any() else self._complete_clusters
+        residuals *= x
+        totals, df = self.by_subject(residuals), fit.df - self._absorbed
+        variance = np.einsum("ij,ij->j", totals, totals) / fit.information * (n_cells - 1) / df
+        df = np.fmax(np.minimum(effective, n_subjects - (n_cells - df) + 1) - 1, 0) * fit.n_tested
         effect = np.where(fit.n_tested, fit.coef, np.nan)
         return np.array([effect, fit.information, np.where(df > 0, variance, np.nan), df])
 

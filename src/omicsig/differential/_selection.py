@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from omicsig._core.arrays import Floats
 from omicsig._core.estimator import Selector
 from omicsig.differential._statistics import Findings
+from omicsig.preprocessing._step import Step
 from omicsig.stats import q_values
 
 DEFAULT_COUNT = 50
@@ -20,13 +21,14 @@ def require_fdr(fdr: float) -> None:
         raise ValueError(msg)
 
 
-class SignificanceSelector(Selector):
+class SignificanceSelector(Step, Selector):
     """Base of the selectors that test each feature. A subclass stores `k` and `fdr`, and ends `fit` with `_keep`.
 
     `k` keeps that many, `fdr` those with a q-value up to it, both at most `k` of those, and neither the best 50.
     If none passes `fdr` the best one is kept, so that the rest of a pipeline can run.
     """
 
+    takes_gaps = False
     k: int | None
     fdr: float | None
 

@@ -5,7 +5,6 @@ from typing import Literal, Self
 
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags
 
 from omicsig._core.text import require_choice
 from omicsig.differential._design import Design
@@ -43,6 +42,7 @@ class DifferentialSelector(SignificanceSelector):
     """
 
     __metadata_request__fit = {"groups": True, "samples": True}  # noqa: RUF012
+    takes_gaps = True
 
     def __init__(
         self,
@@ -68,8 +68,3 @@ class DifferentialSelector(SignificanceSelector):
         design = Design.of(y, groups, samples, n_samples=len(X), batch=self.batch, covariates=self.covariates)
         self._keep(without_constants(_TESTS[self.test], X, design, constant_features(X, design)))
         return self
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags

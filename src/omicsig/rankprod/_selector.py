@@ -6,7 +6,6 @@ from typing import Self
 
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags
 
 from omicsig._core.text import require_choice
 from omicsig.differential._design import Design
@@ -53,6 +52,7 @@ class RankProductSelector(SignificanceSelector):
     """
 
     __metadata_request__fit = {"groups": True, "times": True, "samples": True}  # noqa: RUF012
+    takes_gaps = True
 
     def __init__(
         self,
@@ -88,8 +88,3 @@ class RankProductSelector(SignificanceSelector):
         findings = without_constants(test, X, design, constant_features(X, design))
         self._keep(findings)
         return self
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags

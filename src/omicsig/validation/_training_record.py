@@ -2,13 +2,15 @@
 
 import hashlib
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from omicsig._core.arrays import Floats, Mask
 from omicsig._core.blocks import take_columns
-from omicsig._core.cache import fingerprint
+from omicsig._core.cache import row_fingerprints
 from omicsig._core.text import counted, listed
 from omicsig.validation._study import Study
 
@@ -28,7 +30,7 @@ class TrainingRecord:
         return cls(
             frozenset(study.groups[study.trainable].tolist()),
             columns,
-            frozenset(marks[row] for row in np.flatnonzero(study.trainable)),
+            frozenset(compress(marks, study.trainable)),
         )
 
     @property
@@ -59,11 +61,16 @@ def _marks(study: Study, columns: pd.Index) -> list[tuple[Any, bytes]]:
     else:
         rows = take_columns(study.matrix, study.frame.columns.get_indexer(columns))
         raw = rows[:, :0]
-    varied = ((np.diff(np.sort(rows), axis=1) > 0).sum(axis=1) >= 20) | bool(raw.size)
-    return [
-        (None if alone else name, fingerprint(row) + b"".join(map(_cell_mark, cells)))
-        for name, row, cells, alone in zip(study.frame.index.tolist(), rows, raw, varied, strict=True)
-    ]
+    varied = _is_varied(rows[:, :32]) | bool(raw.size)  # which settles it for most samples
+    varied[~varied] = _is_varied(rows[~varied])
+    marks = row_fingerprints(rows)
+    if raw.size:
+        marks = [mark + b"".join(map(_cell_mark, cells)) for mark, cells in zip(marks, raw, strict=True)]
+    return list(zip(np.where(varied, None, study.frame.index.to_numpy(object)).tolist(), marks, strict=True))
+
+
+def _is_varied(rows: Floats) -> Mask:
+    return (np.diff(np.sort(rows), axis=1) > 0).sum(axis=1) >= 20
 
 
 def _cell_mark(cell: Any) -> bytes:
