@@ -15,9 +15,12 @@ import sys
 import tempfile
 import warnings
 from pathlib import Path
+from unittest import mock
 
 from harness import HERE
 from sweep import SIZES, R, Study, Timing, measure
+
+from omicsig._core import cellwise
 
 MOST_SECONDS = 300
 
@@ -56,6 +59,8 @@ def warm_up(call, study):
         if not isinstance(contender, R):
             with warnings.catch_warnings(action="ignore"), contextlib.suppress(ImportError):
                 contender(study)()
+                with mock.patch.object(cellwise, "COMPILED_FROM", 0):  # as for a large table
+                    contender(study)()
 
 
 def race(call, study):

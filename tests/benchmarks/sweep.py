@@ -136,9 +136,9 @@ class Timing:
 def measure(contender, study, limit):
     """Time a contender, and stop it after `limit` seconds of user time.
 
-    Short calls are repeated for half a second. A call of under 1 s may have loaded compiled code, and is repeated
-    once. So is one of under 6 s that spent a fifth of them in the system: a virtual machine can take 30 times as long
-    to hand out memory that has lain idle for some seconds.
+    Short calls are repeated for half a second, and those of under 1 s run at least three times. One of under 6 s is
+    repeated once if it spent a fifth of them in the system: a virtual machine can take 30 times as long to hand out
+    memory that has lain idle for some seconds.
     """
     if isinstance(contender, R):
         return _in_r(contender, study, limit)
@@ -190,8 +190,10 @@ def _in_child(contender, study, sender):
         before = _megabytes("VmRSS")
         sender.send("started")
         system = os.times().system
-        while (sum(times) < 0.5 and len(times) < 30) or (
-            len(times) == 1 and times[0] < np.clip(5 * (os.times().system - system), 1, 6)
+        while (
+            (sum(times) < 0.5 and len(times) < 30)
+            or (len(times) < 3 and min(times) < 1)
+            or (len(times) == 1 and times[0] < min(6, 5 * (os.times().system - system)))
         ):
             start = time.process_time()
             figure = call()

@@ -14,7 +14,8 @@ def parse(table: Table) -> Dataset:
     ids, length = table.require("Geneid"), table.require("Length")
     place = present(table, "Chr", "Start", "End", "Strand")
     runs = run_columns(table, [ids, length, *place])
-    facts = [name for name in table.columns if name and name not in {*runs, *place}]
+    others = {*runs, *place}
+    facts = [name for name in table.columns if name and name not in others]
     export = read_wide(table, ids, dict(zip(runs, run_names(runs), strict=True)), facts)
     export.features[length] = table.typed(export.features[length])
     return export.dataset("featureCounts counts")
