@@ -142,7 +142,12 @@ def writing(ending, peers):
     def contender(write, content):
         def prepare(study):
             path, data = study.folder / f"written{ending}", content(study)
-            return lambda: write(data, path)
+
+            def call():
+                path.unlink(missing_ok=True)  # or one that overwrites in place would reuse the file's memory
+                write(data, path)
+
+            return call
 
         return prepare
 

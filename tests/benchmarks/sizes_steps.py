@@ -102,8 +102,9 @@ def pandas_grouped(summary, **options):
 def long_table(study):
     n, p = study.X.shape
     columns = {"protein": groups_of(study, COLUMNS_PER_GROUP), "ion": study.names}
-    repeated = {name: np.tile(values, n) for name, values in columns.items()}
-    return pd.DataFrame({"run": study.samples.index.repeat(p), **repeated, "area": study.X.ravel()}, copy=False)
+    texts = {"run": study.samples.index.to_numpy().repeat(p)} | {name: np.tile(ids, n) for name, ids in columns.items()}
+    texts = {name: pd.Series(ids, dtype=object, copy=False) for name, ids in texts.items()}
+    return pd.DataFrame({**texts, "area": study.X.ravel()}, copy=False)
 
 
 def our_sums(long):

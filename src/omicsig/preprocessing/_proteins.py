@@ -60,7 +60,8 @@ def sum_to_proteins(
             "to fragment=, or drop the rows that do not belong, such as those of a heavy standard."
         )
         raise ValueError(msg)
-    column = pd.DataFrame({intensity: table[intensity].array}, pd.Index(table[sample], copy=False), copy=False)
+    ids = pd.Index(table[sample], dtype=table[sample].dtype, copy=False)
+    column = pd.DataFrame({intensity: table[intensity].array}, ids, copy=False)
     require_finite(values := to_matrix(column), column, "A sum", allow_nan=True)
     require_raw(values)
     sums = np.bincount(cells, np.fmax(values[:, 0], 0), len(samples) * len(proteins))
