@@ -145,5 +145,6 @@ CALLS = [
     Call(
         "`KernelFusionClassifierCV`, too many samples for kernels", fusion(KernelFusionClassifierCV()), sizes=SIZES[3:4]
     ),
+    # At 50,000 samples it takes longer than the sweep allows.
     Call("`compare_views`, two views, 5 folds", comparison, {"NumPy": numpy_comparison}, sizes=(*SIZES[:3], SIZES[4])),
 ]
