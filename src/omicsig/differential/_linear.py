@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from omicsig._core.arrays import Floats, Ints, Mask
+from omicsig._core.arrays import Floats, Ints, Mask, Values
 from omicsig._core.blocks import take_columns
 from omicsig._core.text import listed
 from omicsig.differential._design import Design, indicators
@@ -100,7 +100,7 @@ class LinearModel:
         """What batches and covariates leave of the class and of each column; 0 where that is NaN."""
         return self._free_contrast(np.isnan(rows)), self._null.residuals(rows)[0]
 
-    def by_subject(self, rows: Floats) -> Floats:
+    def by_subject(self, rows: Values) -> Floats:
         """The sum of each subject's rows."""
         return self._subject_adder @ rows if self.clustered else rows
 

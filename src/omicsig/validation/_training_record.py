@@ -66,7 +66,9 @@ def _marks(study: Study, columns: pd.Index) -> list[tuple[Any, bytes]]:
     marks = row_fingerprints(rows)
     if raw.size:
         marks = [mark + b"".join(map(_cell_mark, cells)) for mark, cells in zip(marks, raw, strict=True)]
-    return list(zip(np.where(varied, None, study.frame.index.to_numpy(object)).tolist(), marks, strict=True))
+    names = study.frame.index.to_numpy(object, copy=True)
+    names[varied] = None
+    return list(zip(names.tolist(), marks, strict=True))
 
 
 def _is_varied(rows: Floats) -> Mask:
