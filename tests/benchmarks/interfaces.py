@@ -31,7 +31,7 @@ from omicsig.validation._fitting import Fitter
 from omicsig.validation._study import Study
 
 WAYS = ["DataFrame", "Pipeline", "evaluate", "Signature.predict"]
-SLOW = 4
+SLOW = 15
 simulated = cache(simulate_study)
 
 
